@@ -1,0 +1,44 @@
+"""An Arm NN-style inference engine for quantized TFLite and ONNX models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from armnn_py.errors import BackendError as BackendError
+    from armnn_py.errors import Error as Error
+    from armnn_py.errors import InputError as InputError
+    from armnn_py.errors import ModelError as ModelError
+    from armnn_py.errors import UnsupportedError as UnsupportedError
+    from armnn_py.graph.data_type import DataLayout as DataLayout
+    from armnn_py.graph.data_type import DataType as DataType
+    from armnn_py.graph.tensor_info import TensorInfo as TensorInfo
+    from armnn_py.graph.tensor_shape import TensorShape as TensorShape
+    from armnn_py.runtime.loading import load as load
+    from armnn_py.runtime.model import Model as Model
+
+# Names load on first use, so that importing one part of the package does not import all the others.
+_HOMES = {
+    "BackendError": "errors",
+    "DataLayout": "graph.data_type",
+    "DataType": "graph.data_type",
+    "Error": "errors",
+    "InputError": "errors",
+    "Model": "runtime.model",
+    "ModelError": "errors",
+    "TensorInfo": "graph.tensor_info",
+    "TensorShape": "graph.tensor_shape",
+    "UnsupportedError": "errors",
+    "load": "runtime.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

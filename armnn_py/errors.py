@@ -1,0 +1,45 @@
+"""The failures that a user can cause."""
+
+from types import TracebackType
+
+
+class Error(Exception):
+    """The base of every error that armnn-py raises on purpose."""
+
+
+class ModelError(Error):
+    """A model, or a description of a tensor or layer, is damaged or contradicts itself."""
+
+
+class UnsupportedError(ModelError):
+    """A model is valid, but needs something that we lack."""
+
+
+class InputError(Error):
+    """An argument or an array is not what was expected."""
+
+
+class BackendError(Error):
+    """A backend is unknown or unavailable, or its device failed."""
+
+
+class blame:
+    """Names `subject` in any failure of the block.
+
+    Shape rules and NumPy kernels know nothing of layers: they raise NotImplementedError for what they lack,
+    and Python's usual exceptions for bad values.
+    """
+
+    def __init__(self, subject: object, kind: type[Error] = ModelError) -> None:
+        self._subject, self._kind = subject, kind
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, cause: BaseException | None, __: TracebackType | None) -> None:
+        if isinstance(cause, Error):
+            raise type(cause)(f"{self._subject}: {cause}") from cause.__cause__
+        if isinstance(cause, NotImplementedError):
+            raise UnsupportedError(f"{self._subject}: {cause}") from cause
+        if isinstance(cause, ValueError | TypeError | LookupError | ArithmeticError | MemoryError):
+            raise self._kind(f"{self._subject}: {cause}") from cause

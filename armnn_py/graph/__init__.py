@@ -1,0 +1,1 @@
+"""Tensors, operators and the graph that frontends build and passes rewrite."""

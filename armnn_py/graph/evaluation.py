@@ -1,0 +1,47 @@
+"""Running layers in NumPy, for CpuRef, constant folding and the bodies of control flow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from armnn_py.errors import blame
+from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.numerics.encoding import Array, Operand
+
+
+def value_of(tensor: Tensor, values: Mapping[Tensor, Array]) -> Array:
+    return values[tensor] if tensor.data is None else tensor.data
+
+
+def evaluate_layer(layer: Layer, values: Mapping[Tensor, Array]) -> list[Array]:
+    """The layer's results, from its constants and the `values` of its other inputs."""
+    # Overflow to infinity and NaN are results like any other here.
+    with blame(layer), np.errstate(all="ignore"):
+        operands = [
+            None if tensor is None else Operand(value_of(tensor, values), tensor.info.encoding)
+            for tensor in layer.inputs
+        ]
+        results = layer.operator.evaluate([tensor.info.encoding for tensor in layer.outputs], *operands)
+    return [np.asarray(result) if isinstance(result, np.generic) else result for result in results]
+
+
+def last_uses(layers: Sequence[Layer], kept: Iterable[Tensor]) -> list[list[Tensor]]:
+    """For each layer, the tensors that nothing needs once it has run."""
+    needed = set(kept)
+    finished: list[list[Tensor]] = []
+    for layer in reversed(layers):
+        touched = dict.fromkeys(tensor for tensor in (*layer.inputs, *layer.outputs) if tensor is not None)
+        finished.append([tensor for tensor in touched if tensor not in needed])
+        needed.update(touched)
+    return finished[::-1]
+
+
+def evaluate_layers(
+    layers: Sequence[Layer], given: Mapping[Tensor, Array], wanted: Sequence[Tensor]
+) -> list[Array]:
+    values = dict(given)
+    for layer, finished in zip(layers, last_uses(layers, wanted)):
+        values.update(zip(layer.outputs, evaluate_layer(layer, values)))
+        for tensor in finished:
+            values.pop(tensor, None)
+    return [value_of(tensor, values) for tensor in wanted]

@@ -1,0 +1,91 @@
+"""A graph of layers over tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import final
+
+import numpy as np
+
+from armnn_py.graph.data_type import DataType
+from armnn_py.graph.operator import Operator
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import Array
+
+
+@final
+@dataclass(eq=False, slots=True)
+class Tensor:
+    """A value in a graph, compared by identity. Constants carry their data."""
+
+    name: str
+    info: TensorInfo
+    data: Array | None = field(default=None, repr=False)
+
+    @classmethod
+    def constant(cls, data: Array, like: TensorInfo | None = None, name: str = "constant") -> "Tensor":
+        """A constant with the type and quantization of `like`, or else the plain type of its array."""
+        data = np.asarray(data)
+        like = like or TensorInfo(None, DataType.from_dtype(data.dtype))
+        return cls(name, like.with_shape(data.shape, is_constant=True), data)
+
+
+@dataclass(eq=False, slots=True)
+class Layer:
+    """One use of an operator. An absent optional input is None."""
+
+    name: str
+    operator: Operator
+    inputs: Sequence[Tensor | None]
+    outputs: Sequence[Tensor]
+
+    def __str__(self) -> str:
+        return f"layer {self.name!r} ({self.operator.kind})"
+
+
+@dataclass(frozen=True)
+class State:
+    """A value that carries between calls: each call reads `before`, and leaves `after` for the next."""
+
+    before: Tensor
+    after: Tensor
+    initial: Array
+
+
+@dataclass
+class Graph:
+    """Layers in an order that can run.
+
+    A parsed graph knows every tensor's type and quantization, but only the shapes of its inputs and constants
+    are to be relied on; `specialize` works out the others. `example_shapes` has the sizes that the file
+    suggests for inputs with free dimensions.
+    """
+
+    inputs: dict[str, Tensor] = field(default_factory=dict)
+    outputs: dict[str, Tensor] = field(default_factory=dict)
+    layers: list[Layer] = field(default_factory=list)
+    states: list[State] = field(default_factory=list)
+    example_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> list[Tensor]:
+        """What a call is given: the inputs, then the state."""
+        return [*self.inputs.values(), *(state.before for state in self.states)]
+
+    @property
+    def results(self) -> list[Tensor]:
+        """What a call must produce: the outputs, then the next state."""
+        return [*self.outputs.values(), *(state.after for state in self.states)]
+
+    def add(
+        self,
+        operator: Operator,
+        inputs: Sequence[Tensor | None],
+        like: TensorInfo | None = None,
+        name: str = "",
+    ) -> Tensor:
+        """Append a layer with one output, of the type and quantization of `like` or of its first input."""
+        like = like or next(tensor.info for tensor in inputs if tensor is not None)
+        name = name or f"{operator.kind}_{len(self.layers)}"
+        output = Tensor(name, like.with_shape(None))
+        self.layers.append(Layer(name, operator, list(inputs), [output]))
+        return output

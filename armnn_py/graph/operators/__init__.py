@@ -1,0 +1,1 @@
+"""One frozen dataclass for each operator: its parameters, shape rule and meaning."""

@@ -1,0 +1,85 @@
+"""Layers that work on each element by itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armnn_py.graph.operator import Elementwise, Encodings
+from armnn_py.numerics import binary, quantization, unary
+from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Operand, Shape
+from armnn_py.numerics.quantization import Rounding
+
+
+class Broadcasting(Elementwise):
+    def infer(self, *shapes: Shape) -> list[Shape]:
+        return [shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)]
+
+
+@dataclass(frozen=True)
+class Activation(Broadcasting):
+    function: unary.ActivationFunction
+    a: float = 0.0
+    b: float = 0.0
+    rounding: Rounding = Rounding.TFLITE
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [unary.unary(self.function, source, outputs[0], self.rounding, self.a, self.b)]
+
+
+@dataclass(frozen=True)
+class ElementwiseUnary(Broadcasting):
+    operation: unary.UnaryOperation
+    rounding: Rounding = Rounding.TFLITE
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [unary.unary(self.operation, source, outputs[0], self.rounding)]
+
+
+@dataclass(frozen=True)
+class ElementwiseBinary(Broadcasting):
+    operation: binary.BinaryOperation
+    activation: Bounds = UNBOUNDED
+    rounding: Rounding = Rounding.TFLITE
+
+    def evaluate(self, outputs: Encodings, left: Operand, right: Operand) -> list[Array]:
+        return [binary.binary(self.operation, left, right, outputs[0], self.activation, self.rounding)]
+
+
+@dataclass(frozen=True)
+class Quantize(Broadcasting):
+    """From float, or from another quantization, to the output's."""
+
+    rounding: Rounding = Rounding.TFLITE
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [quantization.convert(source, outputs[0], self.rounding)]
+
+
+@dataclass(frozen=True)
+class Dequantize(Broadcasting):
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.real().astype(outputs[0].dtype, copy=False)]
+
+
+@dataclass(frozen=True)
+class Relabel(Broadcasting):
+    """The same stored elements, under the output's quantization."""
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array]
+
+
+@dataclass(frozen=True)
+class Cast(Broadcasting):
+    """Converts the stored elements as C does, whatever their quantization."""
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array.astype(outputs[0].dtype)]
+
+
+@dataclass(frozen=True)
+class Select(Broadcasting):
+    def evaluate(
+        self, outputs: Encodings, condition: Operand, chosen: Operand, other: Operand
+    ) -> list[Array]:
+        return [np.where(condition.array, chosen.array, other.array)]

@@ -1,0 +1,99 @@
+"""Layers that rearrange elements."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armnn_py.graph.operator import Encodings, Movement, Operator
+from armnn_py.numerics import movement
+from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.windows import Pads
+
+
+@dataclass(frozen=True)
+class Reshape(Movement):
+    """One size may be -1."""
+
+    shape: Shape
+
+    def infer(self, source: Shape) -> list[Shape]:
+        return [movement.reshaped(source, self.shape)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array.reshape(self.shape)]
+
+
+@dataclass(frozen=True)
+class Transpose(Movement):
+    """Output axis i is input axis order[i], as in NumPy."""
+
+    order: Shape
+
+    def infer(self, source: Shape) -> list[Shape]:
+        return [movement.transposed(source, self.order)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array.transpose(self.order)]
+
+
+@dataclass(frozen=True)
+class Pad(Movement):
+    """`value` is a real number, so the default fills a quantized tensor with its offset."""
+
+    pads: Pads
+    mode: movement.PaddingMode = movement.PaddingMode.Constant
+    value: float = 0
+
+    def infer(self, source: Shape) -> list[Shape]:
+        return [movement.padded(source, self.pads)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [movement.pad(source, self.pads, self.mode, self.value)]
+
+
+@dataclass(frozen=True)
+class Slice(Movement):
+    """Takes a range of indices along every axis. Splits, crops and reversals are all slices."""
+
+    ranges: tuple[range, ...]
+
+    def infer(self, source: Shape) -> list[Shape]:
+        return [movement.sliced(source, self.ranges)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array[tuple(map(movement.as_slice, self.ranges))]]
+
+
+@dataclass(frozen=True)
+class BroadcastTo(Movement):
+    shape: Shape
+
+    def infer(self, source: Shape) -> list[Shape]:
+        if np.broadcast_shapes(source, self.shape) != self.shape:
+            raise ValueError(f"cannot broadcast {source} to {self.shape}")
+        return [self.shape]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [np.broadcast_to(source.array, self.shape)]
+
+
+@dataclass(frozen=True)
+class Concat(Operator):
+    """Joins tensors that have the output's type and quantization."""
+
+    axis: int
+
+    def infer(self, *parts: Shape) -> list[Shape]:
+        return [movement.concatenated(parts, self.axis)]
+
+    def evaluate(self, outputs: Encodings, *parts: Operand) -> list[Array]:
+        return [np.concatenate([part.array for part in parts], self.axis)]
+
+
+@dataclass(frozen=True)
+class ShapeOf(Operator):
+    def infer(self, source: Shape) -> list[Shape]:
+        return [(len(source),)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [np.array(source.array.shape, outputs[0].dtype)]

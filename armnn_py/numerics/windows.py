@@ -1,0 +1,91 @@
+"""The geometry of windows that slide over the middle axes of a channels-last array."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from armnn_py.numerics.encoding import Array, Shape
+
+Pads = tuple[tuple[int, int], ...]
+
+
+class Padding(Enum):
+    """Padding that follows from the input's size. SAME puts an odd element after, SAME_LOWER before."""
+
+    VALID = "valid"
+    SAME = "same"
+    SAME_LOWER = "same_lower"
+
+
+@dataclass(frozen=True)
+class Window:
+    """Each field has an entry for each spatial axis, outermost first."""
+
+    size: Shape
+    strides: Shape
+    dilations: Shape
+    padding: Pads | Padding = Padding.VALID
+    ceil_mode: bool = False
+
+    def __post_init__(self) -> None:
+        explicit = () if isinstance(self.padding, Padding) else (self.padding,)
+        if any(len(entries) != len(self.size) for entries in (self.strides, self.dilations, *explicit)):
+            raise ValueError(f"needs one stride, dilation and pair of pads for each axis of {self}")
+        if min((*self.size, *self.strides, *self.dilations), default=1) < 1:
+            raise ValueError(f"sizes, strides and dilations must be positive in {self}")
+        if explicit and any(min(pair) < 0 for pair in explicit[0]):
+            raise ValueError(f"pads must not be negative in {self}")
+
+    @property
+    def spans(self) -> Shape:
+        return tuple((size - 1) * dilation + 1 for size, dilation in zip(self.size, self.dilations))
+
+    def pads(self, image: Shape) -> Pads:
+        if len(image) != len(self.size):
+            raise ValueError(f"a window of size {self.size} cannot slide over an image of size {image}")
+        if not isinstance(self.padding, Padding):
+            return self.padding
+        if self.padding is Padding.VALID:
+            return ((0, 0),) * len(image)
+        totals = [
+            max((-(-length // stride) - 1) * stride + span - length, 0)
+            for length, stride, span in zip(image, self.strides, self.spans)
+        ]
+        odd_first = self.padding is Padding.SAME_LOWER
+        return tuple(((total + odd_first) // 2, (total + 1 - odd_first) // 2) for total in totals)
+
+    def output_size(self, image: Shape) -> Shape:
+        counts = []
+        for length, (before, after), stride, span in zip(image, self.pads(image), self.strides, self.spans):
+            slack = before + length + after - span
+            steps = slack // stride
+            # Rounding up adds a window only if it starts inside the image or its leading padding.
+            if self.ceil_mode and -(-slack // stride) * stride < before + length:
+                steps = -(-slack // stride)
+            if steps < 0 and length:
+                raise ValueError(f"a window spanning {self.spans} does not fit an image of size {image}")
+            counts.append(max(steps + 1, 0))
+        return tuple(counts)
+
+    def reach(self, image: Shape) -> Pads:
+        """How far the windows extend past each edge of the image."""
+        axes = zip(image, self.pads(image), self.output_size(image), self.strides, self.spans)
+        return tuple(
+            (before, max((count - 1) * stride + span - before - length, 0))
+            for length, (before, _), count, stride, span in axes
+        )
+
+    def taps(self, images: Array, fill: float = 0) -> Iterator[tuple[Shape, Array]]:
+        """For each position in the window, the element that it covers at every output position."""
+        image = images.shape[1:-1]
+        padded = np.pad(images, ((0, 0), *self.reach(image), (0, 0)), constant_values=fill)
+        counts = self.output_size(image)
+        for tap in itertools.product(*map(range, self.size)):
+            slices = [
+                slice(index * dilation, index * dilation + count * stride, stride)
+                for index, dilation, count, stride in zip(tap, self.dilations, counts, self.strides)
+            ]
+            yield tap, padded[:, *slices]

@@ -1,0 +1,1 @@
+"""Rewrites of a graph. None changes an integer result."""

@@ -1,0 +1,1 @@
+"""Loading, planning and running models."""

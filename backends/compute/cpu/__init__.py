@@ -1,0 +1,1 @@
+"""Generated SIMD kernels for the compute functions."""

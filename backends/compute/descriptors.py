@@ -1,0 +1,100 @@
+"""Parameters that several functions share. An enum's value is its meaning in `numerics`."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from armnn_py.numerics import pooling, reduction, unary
+from armnn_py.numerics.encoding import UNBOUNDED, Bounds, Shape
+from armnn_py.numerics.windows import Window
+
+
+class Size2D(NamedTuple):
+    width: int = 1
+    height: int = 1
+
+
+class DimensionRoundingType(Enum):
+    FLOOR = 0
+    CEIL = 1
+
+
+class PadStrideInfo(NamedTuple):
+    stride_x: int = 1
+    stride_y: int = 1
+    pad_left: int = 0
+    pad_right: int = 0
+    pad_top: int = 0
+    pad_bottom: int = 0
+    round: DimensionRoundingType = DimensionRoundingType.FLOOR
+
+    def window(self, size: Shape, dilation: Size2D) -> Window:
+        pads = ((self.pad_top, self.pad_bottom), (self.pad_left, self.pad_right))
+        strides, dilations = (self.stride_y, self.stride_x), (dilation.height, dilation.width)
+        return Window(size, strides, dilations, pads, self.round is DimensionRoundingType.CEIL)
+
+
+class ActivationFunction(Enum):
+    LOGISTIC = unary.ActivationFunction.Sigmoid
+    TANH = unary.ActivationFunction.TanH
+    LINEAR = unary.ActivationFunction.Linear
+    RELU = unary.ActivationFunction.ReLu
+    LU_BOUNDED_RELU = unary.ActivationFunction.BoundedReLu
+    SOFT_RELU = unary.ActivationFunction.SoftReLu
+    LEAKY_RELU = unary.ActivationFunction.LeakyReLu
+    ABS = unary.ActivationFunction.Abs
+    SQRT = unary.ActivationFunction.Sqrt
+    SQUARE = unary.ActivationFunction.Square
+    ELU = unary.ActivationFunction.Elu
+    HARD_SWISH = unary.ActivationFunction.HardSwish
+    GELU = unary.ActivationFunction.Gelu
+    HARD_SIGMOID = unary.ActivationFunction.HardSigmoid
+
+
+@dataclass(frozen=True)
+class ActivationLayerInfo:
+    """Without a function it is disabled."""
+
+    activation: ActivationFunction | None = None
+    a: float = 0.0
+    b: float = 0.0
+
+    @property
+    def bounds(self) -> Bounds:
+        """The clamp that this activation is, for fusing it into another function."""
+        if self.activation is None:
+            return UNBOUNDED
+        if self.activation is ActivationFunction.RELU:
+            return (0.0, math.inf)
+        if self.activation is ActivationFunction.LU_BOUNDED_RELU:
+            return (self.b, self.a)
+        raise ValueError(f"cannot fuse {self.activation.name}; only clamps can be fused")
+
+
+class PoolingType(Enum):
+    MAX = pooling.PoolingAlgorithm.Max
+    AVG = pooling.PoolingAlgorithm.Average
+    L2 = pooling.PoolingAlgorithm.L2
+
+
+@dataclass(frozen=True)
+class PoolingLayerInfo:
+    """Without a size, the window is the whole image."""
+
+    pool_type: PoolingType
+    pool_size: Size2D | None = None
+    pad_stride_info: PadStrideInfo = PadStrideInfo()
+    exclude_padding: bool = False
+
+
+class ReductionOperation(Enum):
+    SUM = reduction.ReduceOperation.Sum
+    MAX = reduction.ReduceOperation.Max
+    MEAN_SUM = reduction.ReduceOperation.Mean
+    MIN = reduction.ReduceOperation.Min
+    PROD = reduction.ReduceOperation.Prod
+
+
+def numpy_axis(axis: int, rank: int) -> int:
+    return rank - 1 - reduction.positive_axis(axis, rank)
