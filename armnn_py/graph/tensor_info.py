@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from armnn_py.errors import ModelError, blame
-from armnn_py.graph.data_type import DataType
+from armnn_py.graph.data_type import Container, DataType
 from armnn_py.graph.tensor_shape import TensorShape
 from armnn_py.numerics.encoding import Encoding, Shape, is_integer
 
@@ -32,7 +32,8 @@ class TensorInfo:
     """real = scale * (stored - offset), for the tensor, each index of `quantization_dim`, or each block.
 
     A `shape` of None is one of unknown rank. The number of scales is checked when a graph or a compute
-    function is validated, not here.
+    function is validated, not here. `containers` wrap the tensor, outermost first; inside a graph each of
+    them is a one-dimensional object array.
     """
 
     shape: TensorShape
@@ -42,6 +43,7 @@ class TensorInfo:
     quantization_dim: int | None
     is_constant: bool
     block_size: int
+    containers: tuple[Container, ...]
 
     def __init__(
         self,
@@ -52,6 +54,7 @@ class TensorInfo:
         quantization_dim: int | None = None,
         is_constant: bool = False,
         block_size: int = 0,
+        containers: Iterable[Container] = (),
     ) -> None:
         with blame("TensorInfo"):
             self.__dict__.update(
@@ -62,6 +65,7 @@ class TensorInfo:
                 quantization_dim=None if quantization_dim is None else operator.index(quantization_dim),
                 is_constant=bool(is_constant),
                 block_size=operator.index(block_size),
+                containers=tuple(map(Container, containers)),
             )
 
     def __repr__(self) -> str:
@@ -71,12 +75,16 @@ class TensorInfo:
         ]
         if self.quantization_dim is not None:
             parts.append(f"quantization_dim={self.quantization_dim}")
-        parts += [f"{name}={value}" for name in ("is_constant", "block_size") if (value := vars(self)[name])]
+        parts += [
+            f"{name}={value}"
+            for name in ("is_constant", "block_size", "containers")
+            if (value := vars(self)[name])
+        ]
         return f"TensorInfo({', '.join(parts)})"
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.data_type.dtype
+        return np.dtype(object) if self.containers else self.data_type.dtype
 
     @property
     def dims(self) -> Shape:

@@ -104,6 +104,11 @@ class Operand(NamedTuple):
         return np.asarray(self.centered().astype(np.float32) * scales)
 
 
+def arrays_of(operands: Sequence[Operand | None]) -> list[Any]:
+    """The stored array of each operand, and None for an absent one."""
+    return [None if operand is None else operand.array for operand in operands]
+
+
 def every_value(encoding: Encoding) -> Operand:
     """All values of an 8-bit or 16-bit type, in rising order: the argument that makes a lookup table."""
     low, high = encoding.limits

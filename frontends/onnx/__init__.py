@@ -1,0 +1,29 @@
+"""ONNX models, from opset 7 on, to graphs."""
+
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from armnn_py.errors import ModelError, blame
+from armnn_py.frontends.onnx.translation import translate
+from armnn_py.graph.graph import Graph
+
+
+def decode(content: bytes) -> onnx.ModelProto:
+    try:
+        model = onnx.ModelProto.FromString(content)
+    except (DecodeError, UnicodeDecodeError):
+        raise ModelError(
+            "this is neither a TFLite nor an ONNX model, or it is damaged or cut short"
+        ) from None
+    if not model.graph.output:
+        raise ModelError("this is neither a TFLite model nor an ONNX model with outputs")
+    return model
+
+
+def parse_onnx(content: bytes, folder: Path | None = None) -> Graph:
+    """`folder` is the only place from which external data is read."""
+    model = decode(content)
+    with blame("ONNX model"):
+        return translate(model, folder)

@@ -1,0 +1,198 @@
+"""Appending layers to a graph, folding those whose inputs are constant."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from armnn_py.graph.data_type import DataType
+from armnn_py.graph.evaluation import evaluate_layer
+from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.graph.operator import Deferred, Movement, Operator
+from armnn_py.graph.operators.elementwise import (
+    Activation,
+    Cast,
+    Dequantize,
+    ElementwiseBinary,
+    ElementwiseUnary,
+    Relabel,
+)
+from armnn_py.graph.operators.movement import Reshape, ShapeOf, Transpose
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.binary import BinaryOperation
+from armnn_py.numerics.encoding import Shape
+from armnn_py.numerics.movement import transposed
+from armnn_py.numerics.quantization import Rounding
+from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
+
+Inputs = Sequence[Tensor | None]
+
+BOOLEAN = TensorInfo(None, DataType.Boolean)
+FLOAT32 = TensorInfo(None, DataType.Float32)
+INT32 = TensorInfo(None, DataType.Signed32)
+INT64 = TensorInfo(None, DataType.Signed64)
+
+# A constant that outgrows both this and its sources is left to planning, which has memory limits.
+_FOLDED_ELEMENTS = 2**16
+
+
+def _static_shapes(tensors: Inputs) -> list[Shape | None] | None:
+    if all(tensor is None or tensor.info.shape.is_static for tensor in tensors):
+        return [tensor and tensor.info.shape for tensor in tensors]
+    return None
+
+
+def _is_worth_folding(operator: Operator, inputs: Inputs, shapes: Sequence[Shape]) -> bool:
+    # Passes need to see quantized weights behind their Dequantize.
+    if isinstance(operator, Dequantize) or any(tensor and tensor.data is None for tensor in inputs):
+        return False
+    given = sum(tensor.info.num_elements for tensor in inputs if tensor)
+    return max(map(math.prod, shapes)) <= max(given, _FOLDED_ELEMENTS)
+
+
+def _transposed_info(info: TensorInfo, order: Shape) -> TensorInfo:
+    if info.quantization_dim is None:
+        return info
+    moved = replace(info, quantization_dim=order.index(info.quantization_dim))
+    if not info.block_size:
+        return moved
+    grid = [-1 if axis == info.quantization_dim else size for axis, size in enumerate(info.shape)]
+    scales, offsets = (
+        np.reshape(values, grid).transpose(order).ravel().tolist() for values in (info.scales, info.offsets)
+    )
+    return replace(moved, scales=scales, offsets=offsets)
+
+
+class Builder:
+    """Shapes are worked out as far as the declared shapes of the inputs fix them."""
+
+    def __init__(self) -> None:
+        self.layers: list[Layer] = []
+        self._quantized_constants: dict[Tensor, Tensor] = {}
+
+    def add_many(self, operator: Operator, inputs: Inputs, likes: Sequence[TensorInfo]) -> list[Tensor]:
+        """Append a layer whose outputs have the types and quantizations of `likes`."""
+        known = _static_shapes(inputs)
+        shapes = None if known is None else operator.infer(*known)
+        kind = operator.kind
+        outputs = [
+            Tensor(kind, like.with_shape(shapes and shapes[index])) for index, like in enumerate(likes)
+        ]
+        layer = Layer(kind, operator, list(inputs), outputs)
+        if shapes and _is_worth_folding(operator, inputs, shapes):
+            return [Tensor.constant(*pair) for pair in zip(evaluate_layer(layer, {}), likes)]
+        self.layers.append(layer)
+        return outputs
+
+    def add(self, operator: Operator, inputs: Inputs, like: TensorInfo | None = None) -> Tensor:
+        """Append a layer with one output, like `like` or else like its first input."""
+        return self.add_many(operator, inputs, [like or next(tensor.info for tensor in inputs if tensor)])[0]
+
+    def resolve(
+        self, name: str, resolve: Callable[..., Operator], data: Inputs, parameters: Inputs = ()
+    ) -> tuple[Operator, Inputs]:
+        """An operator and its inputs: resolved now if the shapes of `data` and the `parameters` are known."""
+        shapes = _static_shapes(data)
+        if shapes is None or any(tensor and tensor.data is None for tensor in parameters):
+            return Deferred(name, resolve, len(parameters)), [*data, *parameters]
+        return resolve(*shapes, *(tensor and tensor.data for tensor in parameters)), data
+
+    def defer(
+        self,
+        name: str,
+        resolve: Callable[..., Operator],
+        data: Inputs,
+        parameters: Inputs = (),
+        like: TensorInfo | None = None,
+    ) -> Tensor:
+        return self.add(*self.resolve(name, resolve, data, parameters), like)
+
+    def name_layers(self, start: int, name: str) -> None:
+        """Name the layers that one node became. The last that computes anything gets the name itself."""
+        layers = self.layers[start:]
+        computing = [layer for layer in layers if not isinstance(layer.operator, Movement | Relabel)]
+        for index, layer in enumerate(layers):
+            layer.name = (
+                name if layer is (computing or layers)[-1] else f"{name}/{layer.operator.kind}_{index}"
+            )
+            for tensor in layer.outputs:
+                tensor.name = layer.name
+
+    def scalar(self, value: Any, like: Tensor) -> Tensor:
+        return Tensor.constant(np.array(value).astype(like.info.dtype))
+
+    def binary(
+        self, operation: BinaryOperation, left: Tensor, right: Tensor | float, like: TensorInfo | None = None
+    ) -> Tensor:
+        operand = right if isinstance(right, Tensor) else self.scalar(right, left)
+        return self.add(ElementwiseBinary(operation, rounding=Rounding.ONNX), [left, operand], like)
+
+    def unary(self, operation: UnaryOperation, source: Tensor, like: TensorInfo | None = None) -> Tensor:
+        return self.add(ElementwiseUnary(operation, Rounding.ONNX), [source], like)
+
+    def activation(
+        self, function: ActivationFunction, source: Tensor, a: float = 0.0, b: float = 0.0
+    ) -> Tensor:
+        return self.add(Activation(function, a, b, Rounding.ONNX), [source])
+
+    def cast(self, source: Tensor, like: TensorInfo) -> Tensor:
+        return source if source.info.dtype == like.dtype else self.add(Cast(), [source], like)
+
+    def shape_of(self, source: Tensor) -> Tensor:
+        if source.info.shape.is_static:
+            return Tensor.constant(np.array(source.info.shape, np.int64))
+        return self.add(ShapeOf(), [source], INT64)
+
+    def reshape(self, source: Tensor, rule: Callable[[Shape], Shape]) -> Tensor:
+        return self.defer("Reshape", lambda shape: Reshape(rule(shape)), [source])
+
+    def permute(self, source: Tensor, rule: Callable[[int], Shape]) -> Tensor:
+        """Transpose by an order that follows from the rank."""
+        if source.info.shape.has_rank:
+            return self.transpose(source, rule(len(source.info.shape)))
+        return self.defer("Transpose", lambda shape: Transpose(rule(len(shape))), [source])
+
+    def transpose(self, source: Tensor, order: Shape) -> Tensor:
+        """Quantized constants are transposed behind their Dequantize, and keep their quantization axis."""
+        if source in self._quantized_constants:
+            return self.dequantize(self.transpose(self._quantized_constants[source], order), source.info)
+        if source.data is None:
+            return self.add(Transpose(order), [source])
+        transposed(source.data.shape, order)
+        return Tensor.constant(
+            source.data.transpose(order), _transposed_info(source.info, order), source.name
+        )
+
+    def insert_axis(self, source: Tensor, axis: int) -> Tensor:
+        """Add an axis of size one, with the same care for quantized constants as `transpose`."""
+        if source in self._quantized_constants:
+            return self.dequantize(self.insert_axis(self._quantized_constants[source], axis), source.info)
+        if source.data is None:
+            return self.reshape(source, lambda shape: (*shape[:axis], 1, *shape[axis:]))
+        info, quantized_axis = source.info, source.info.quantization_dim
+        if quantized_axis is not None and quantized_axis >= axis:
+            info = replace(info, quantization_dim=quantized_axis + 1)
+        return Tensor.constant(np.expand_dims(source.data, axis), info, source.name)
+
+    def relabel(self, source: Tensor, like: TensorInfo) -> Tensor:
+        if source.data is not None:
+            return Tensor.constant(source.data, like, source.name)
+        return source if source.info.is_type_space_match(like) else self.add(Relabel(), [source], like)
+
+    def plain(self, source: Tensor) -> Tensor:
+        """The stored integers themselves, which are all that most ONNX operators see of a quantized tensor."""
+        if not source.info.scales:
+            return source
+        return self.relabel(source, TensorInfo(None, DataType.from_dtype(source.info.dtype)))
+
+    def dequantize(self, source: Tensor, like: TensorInfo = FLOAT32) -> Tensor:
+        result = self.add(Dequantize(), [source], like)
+        if source.data is not None:
+            self._quantized_constants[result] = source
+        return result
+
+    def is_fixed(self, tensor: Tensor) -> bool:
+        """Whether it is a constant, or a dequantized one."""
+        return tensor.data is not None or tensor in self._quantized_constants

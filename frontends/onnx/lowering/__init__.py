@@ -1,0 +1,24 @@
+"""One function for each ONNX operator, which appends the layers that mean the same."""
+
+from importlib import import_module
+
+from armnn_py.frontends.onnx.node import LOWERINGS, Lowering
+
+# Commonest first: a module is imported only once a model names an operator that the earlier ones lack.
+_MODULES = ("quantization", "weighted", "pooling", "elementwise", "shapes", "microsoft")
+_imported: set[str] = set()
+
+
+def find_lowering(name: str) -> Lowering | None:
+    for module in _MODULES:
+        if name in LOWERINGS:
+            break
+        if module not in _imported:
+            import_module(f"{__name__}.{module}")
+            _imported.add(module)
+    return LOWERINGS.get(name)
+
+
+def lowered_operators() -> list[str]:
+    find_lowering("")
+    return sorted(LOWERINGS)

@@ -1,0 +1,127 @@
+"""One ONNX node as its lowering sees it, and the table of lowerings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from onnx import AttributeProto, GraphProto, helper
+
+from armnn_py.frontends.onnx.builder import Builder
+from armnn_py.frontends.onnx.signatures import Signature
+from armnn_py.frontends.onnx.tensors import read_sparse_tensor, read_tensor
+from armnn_py.graph.graph import Graph, Tensor
+from armnn_py.graph.tensor_info import TensorInfo
+
+Choice = TypeVar("Choice")
+
+
+class Surroundings(Protocol):
+    """What a node may ask of the graph around it."""
+
+    @property
+    def folder(self) -> Path | None: ...
+
+    def inline(self, body: GraphProto) -> list[Tensor]:
+        """Append the layers of a graph that has no inputs, and give its outputs."""
+
+    def bodies(
+        self, bodies: Sequence[GraphProto], inputs: Sequence[TensorInfo]
+    ) -> tuple[list[Graph], list[Tensor]]:
+        """Graphs that take `inputs` and then the outer tensors that any of them uses, and those tensors."""
+
+
+@dataclass
+class Node:
+    """`node[name]` is an attribute's value, its default, or None. One that is given must be read."""
+
+    op_type: str
+    signature: Signature
+    attributes: Mapping[str, AttributeProto]
+    given: Sequence[Tensor | None]
+    output_names: Sequence[str]
+    build: Builder
+    surroundings: Surroundings
+    read: set[str] = field(default_factory=set)
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        attribute = self.attributes[name] if name in self.attributes else self.signature.defaults.get(name)
+        match attribute and attribute.type:
+            case None:
+                return None
+            case AttributeProto.TENSOR:
+                return read_tensor(self.attributes[name].t, self.surroundings.folder)
+            case AttributeProto.SPARSE_TENSOR:
+                return read_sparse_tensor(self.attributes[name].sparse_tensor, self.surroundings.folder)
+        assert attribute is not None
+        value = helper.get_attribute_value(attribute)
+        if isinstance(value, list):
+            return tuple(entry.decode() if isinstance(entry, bytes) else entry for entry in value)
+        return value.decode() if isinstance(value, bytes) else value
+
+    def get(self, name: str, default: Any) -> Any:
+        value = self[name]
+        return default if value is None else value
+
+    def choose(self, name: str, choices: Mapping[Any, Choice], default: Any = None) -> Choice:
+        value = self.get(name, default)
+        if value not in choices:
+            raise NotImplementedError(f"{name}={value!r} is not one of {', '.join(map(repr, choices))}")
+        return choices[value]
+
+    def ignore(self, *names: str) -> None:
+        """For attributes that cannot change the result."""
+        self.read.update(names)
+
+    @property
+    def version(self) -> int:
+        return self.signature.version
+
+    def wants(self, output: int) -> bool:
+        return output < len(self.output_names) and bool(self.output_names[output])
+
+    def labelled(self, index: int) -> Tensor:
+        """A required input, with whatever quantization its maker gave it."""
+        tensor = self.given[index] if index < len(self.given) else None
+        if tensor is None:
+            raise ValueError(f"needs its input {index}")
+        return tensor
+
+    def input(self, index: int) -> Tensor:
+        return self.build.plain(self.labelled(index))
+
+    def inputs(self, start: int = 0) -> list[Tensor]:
+        return [self.input(index) for index in range(start, len(self.given))]
+
+    def optional(self, index: int) -> Tensor | None:
+        return self.input(index) if index < len(self.given) and self.given[index] else None
+
+    def moved(self, index: int = 0) -> Tensor:
+        """An input whose elements are only moved, so that a quantization of the whole tensor still holds."""
+        tensor = self.labelled(index)
+        return self.input(index) if tensor.info.has_per_axis_quantization else tensor
+
+    def parameter(self, index: int, attribute: str) -> Tensor | None:
+        """What older opsets give as an attribute, and newer ones as an input."""
+        value = self[attribute]
+        if value is None:
+            return self.optional(index)
+        return Tensor.constant(np.array(value, np.int64 if value == () else None))
+
+
+Lowering = Callable[[Builder, Node], Tensor | Sequence[Tensor | None]]
+
+# By name, which has the domain in front unless that is the default one.
+LOWERINGS: dict[str, Lowering] = {}
+# For operators that the onnx package does not define.
+SIGNATURES: dict[str, Signature] = {}
+
+
+def lowers(*names: str) -> Callable[[Lowering], Lowering]:
+    def register(lowering: Lowering) -> Lowering:
+        LOWERINGS.update(dict.fromkeys(names, lowering))
+        return lowering
+
+    return register

@@ -1,0 +1,113 @@
+"""ONNX's tensors and types as arrays and `TensorInfo`."""
+
+import math
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from armnn_py.errors import blame
+from armnn_py.graph.data_type import Container, DataType
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import Array
+
+_CONTAINERS = {"sequence_type": Container.Sequence, "optional_type": Container.Optional}
+_MOST_ELEMENTS_IN_A_BYTE = 4
+_LARGEST_SPARSE_TENSOR = 2**28
+
+
+@cache
+def plain_info(element_type: int) -> TensorInfo:
+    """A tensor of any shape, from the number of its ONNX type."""
+    if element_type not in helper.get_all_tensor_dtypes():
+        raise ValueError(f"{element_type} is not an element type")
+    return TensorInfo(None, DataType.from_dtype(helper.tensor_dtype_to_np_dtype(element_type)))
+
+
+@cache
+def element_type(data_type: DataType) -> int:
+    return helper.np_dtype_to_tensor_dtype(data_type.dtype)
+
+
+def declared_info(declared: onnx.TypeProto) -> TensorInfo:
+    kind = declared.WhichOneof("value")
+    if kind in _CONTAINERS:
+        content = declared_info(getattr(declared, kind).elem_type)
+        return TensorInfo(None, content.data_type, containers=(_CONTAINERS[kind], *content.containers))
+    if kind is None:
+        raise ValueError("has no type")
+    if kind != "tensor_type":
+        raise NotImplementedError(f"values of {kind} are not supported")
+    tensor = declared.tensor_type
+    # Some exporters write -1 for a free dimension.
+    sizes = [
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None
+        for dim in tensor.shape.dim
+    ]
+    return plain_info(tensor.elem_type).with_shape(sizes if tensor.HasField("shape") else None)
+
+
+def type_proto(info: TensorInfo) -> onnx.TypeProto:
+    shape = info.shape if info.shape.has_rank and not info.containers else None
+    declared = helper.make_tensor_type_proto(element_type(info.data_type), shape)
+    for container in reversed(info.containers):
+        is_sequence = container is Container.Sequence
+        declared = (helper.make_sequence_type_proto if is_sequence else helper.make_optional_type_proto)(
+            declared
+        )
+    return declared
+
+
+def _external_file(location: str, folder: Path | None) -> Path:
+    if folder is None:
+        raise ValueError(f"its data is in the external file {location!r}; load the model by its path")
+    # Windows' rules know both separators, and drives too.
+    written = PureWindowsPath(location)
+    path = (folder / location).resolve()
+    if written.anchor or ".." in written.parts or not path.is_relative_to(folder.resolve()):
+        raise ValueError(f"external data {location!r} leads outside the model's folder")
+    if not path.is_file():
+        raise ValueError(f"external data {location!r} is not a file in the model's folder")
+    return path
+
+
+def _external_bytes(tensor: TensorProto, folder: Path | None) -> bytes:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = entries.get("location", "")
+    try:
+        path = _external_file(location, folder)
+        size, offset = path.stat().st_size, int(entries.get("offset", 0))
+        length = int(entries.get("length", size - offset))
+        if min(offset, length) < 0 or offset + length > size:
+            raise ValueError(f"external data {location!r} has {size} bytes, not {length} from {offset}")
+        with path.open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+    except (OSError, RuntimeError) as failure:
+        raise ValueError(f"cannot read external data {location!r}: {failure}") from None
+
+
+def read_tensor(tensor: TensorProto, folder: Path | None) -> Array:
+    with blame(f"tensor {tensor.name!r}"):
+        dtype, shape = plain_info(tensor.data_type).dtype, tuple(tensor.dims)
+        if min(shape, default=0) < 0:
+            raise ValueError(f"shape {shape} has a negative dimension")
+        if tensor.data_location == TensorProto.EXTERNAL:
+            content = _external_bytes(tensor, folder)
+            tensor = TensorProto(dims=shape, data_type=tensor.data_type, raw_data=content)
+        if dtype.kind == "V" and math.prod(shape) > _MOST_ELEMENTS_IN_A_BYTE * tensor.ByteSize():
+            raise ValueError(f"has too little data for its shape {shape}")
+        return numpy_helper.to_array(tensor).astype(dtype, copy=False)
+
+
+def read_sparse_tensor(sparse: onnx.SparseTensorProto, folder: Path | None) -> Array:
+    values, indices = read_tensor(sparse.values, folder), read_tensor(sparse.indices, folder)
+    with blame(f"sparse tensor {sparse.values.name!r}"):
+        shape = tuple(sparse.dims)
+        if math.prod(shape) > _LARGEST_SPARSE_TENSOR:
+            raise NotImplementedError(f"shape {shape} is too large to make dense")
+        dense = np.zeros(shape, values.dtype)
+        dense[np.unravel_index(indices, shape) if indices.ndim == 1 else tuple(indices.T)] = values
+        return dense

@@ -1,0 +1,324 @@
+"""Walking an ONNX model's graphs and functions, node by node."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    OperatorSetIdProto,
+    ValueInfoProto,
+)
+
+from armnn_py.errors import ModelError, UnsupportedError, blame
+from armnn_py.frontends.onnx.builder import Builder
+from armnn_py.frontends.onnx.lowering import find_lowering
+from armnn_py.frontends.onnx.node import SIGNATURES, Node
+from armnn_py.frontends.onnx.signatures import Signature, standard_signature
+from armnn_py.frontends.onnx.standard_functions import has_definition, standard_function
+from armnn_py.frontends.onnx.tensors import declared_info, read_sparse_tensor, read_tensor
+from armnn_py.graph.graph import Graph, Layer, Tensor
+from armnn_py.graph.tensor_info import TensorInfo
+
+# Functions that call each other could otherwise expand without end.
+_DEEPEST_NESTING = 48
+_MOST_NODES_FROM_FUNCTIONS = 200_000
+
+
+class _DependsOnRefused(Exception):
+    """A value cannot be worked out, because of a refusal that is already on record."""
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def operator_name(node: NodeProto) -> str:
+    return f"{node.domain}.{node.op_type}" if _domain(node.domain) else str(node.op_type)
+
+
+def inner_nodes(node: NodeProto) -> Iterator[NodeProto]:
+    """The nodes directly inside the graphs that are attributes of this one."""
+    for attribute in node.attribute:
+        yield from attribute.g.node
+
+
+def _opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(entry.domain): entry.version for entry in imports}
+
+
+def _needed_layers(layers: Sequence[Layer], results: Iterable[Tensor]) -> list[Layer]:
+    needed: set[Tensor | None] = set(results)
+    kept = []
+    for layer in reversed(layers):
+        if not needed.isdisjoint(layer.outputs):
+            kept.append(layer)
+            needed.update(layer.inputs)
+    return kept[::-1]
+
+
+@dataclass
+class _Model:
+    folder: Path | None
+    functions: Mapping[tuple[str, str, str], FunctionProto]
+    refusals: Counter[tuple[str, str]] = field(default_factory=Counter)
+    nodes_from_functions: int = 0
+
+
+@dataclass
+class _Scope:
+    """The names that a graph or function body can see. A name whose maker was refused maps to None.
+
+    The body of a control-flow layer has a builder of its own, and `captured` maps the outer tensors that it
+    uses to its stand-ins for them.
+    """
+
+    model: _Model
+    build: Builder
+    opsets: Mapping[str, int]
+    arguments: Mapping[str, AttributeProto] = field(default_factory=dict)
+    values: dict[str, Tensor | None] = field(default_factory=dict)
+    absent: frozenset[str] = frozenset()
+    outer: "_Scope | None" = None
+    captured: dict[Tensor, Tensor] | None = None
+    prefix: str = ""
+    depth: int = 0
+
+    def __post_init__(self) -> None:
+        if self.depth > _DEEPEST_NESTING:
+            raise ModelError(f"functions and graphs nest more than {_DEEPEST_NESTING} deep")
+
+    @property
+    def folder(self) -> Path | None:
+        return self.model.folder
+
+    def find(self, name: str) -> Tensor:
+        if name in self.values:
+            if (tensor := self.values[name]) is None:
+                raise _DependsOnRefused
+            return tensor
+        if self.outer is None:
+            raise ValueError(f"nothing earlier in the graph makes {name!r}")
+        tensor = self.outer.find(name)
+        if self.captured is None or tensor.data is not None:
+            return tensor
+        return self.captured.setdefault(tensor, Tensor(name, tensor.info.with_shape(None)))
+
+    def define(self, name: str, tensor: Tensor | None) -> None:
+        if name in self.values:
+            raise ValueError(f"{name!r} is defined twice")
+        self.values[name] = tensor
+
+    def run_graph(self, graph: GraphProto) -> list[Tensor]:
+        arrays = [(tensor.name, read_tensor(tensor, self.folder)) for tensor in graph.initializer]
+        arrays += [
+            (sparse.values.name, read_sparse_tensor(sparse, self.folder))
+            for sparse in graph.sparse_initializer
+        ]
+        for name, array in arrays:
+            self.define(name, Tensor.constant(array, name=name))
+        return self._run_nodes(graph.node, [output.name for output in graph.output])
+
+    def inline(self, body: GraphProto) -> list[Tensor]:
+        return replace(self, values={}, outer=self, captured=None, depth=self.depth + 1).run_graph(body)
+
+    def bodies(
+        self, bodies: Sequence[GraphProto], inputs: Sequence[TensorInfo]
+    ) -> tuple[list[Graph], list[Tensor]]:
+        captured: dict[Tensor, Tensor] = {}
+        parts = []
+        for body in bodies:
+            if len(body.input) != len(inputs):
+                raise ValueError(f"its body takes {len(body.input)} inputs, expected {len(inputs)}")
+            own = [Tensor(value.name, info.with_shape(None)) for value, info in zip(body.input, inputs)]
+            values: dict[str, Tensor | None] = {tensor.name: tensor for tensor in own}
+            scope = replace(
+                self, build=Builder(), values=values, outer=self, captured=captured, depth=self.depth + 1
+            )
+            results = [scope.build.plain(tensor) for tensor in scope.run_graph(body)]
+            parts.append((own, results, _needed_layers(scope.build.layers, results)))
+        graphs = [
+            Graph(_numbered([*own, *captured.values()]), _numbered(results), layers)
+            for own, results, layers in parts
+        ]
+        return graphs, list(captured)
+
+    def _run_nodes(self, nodes: Iterable[NodeProto], results: Iterable[str]) -> list[Tensor]:
+        for proto in nodes:
+            name = f"{self.prefix}{proto.name or next(iter(proto.output), '')}"
+            with blame(f"node {name!r} ({operator_name(proto)})"):
+                outputs = self._run_node(proto, name)
+                for index, output in enumerate(proto.output):
+                    if output:
+                        self.define(output, None if outputs is None else outputs[index])
+        return [self.find(name) for name in results]
+
+    def _run_node(self, proto: NodeProto, name: str) -> Sequence[Tensor | None] | None:
+        """The node's outputs, or None after a refusal. Refusals are gathered, so that one error lists all."""
+        try:
+            inputs = [
+                self.find(entry) if entry and entry not in self.absent else None for entry in proto.input
+            ]
+        except _DependsOnRefused:
+            self._survey(proto, set())
+            return None
+        try:
+            outputs = self._lower(proto, name, inputs)
+        except _DependsOnRefused:
+            return None
+        except (NotImplementedError, UnsupportedError) as refusal:
+            self.model.refusals[operator_name(proto), str(refusal)] += 1
+            return None
+        for index, output in enumerate(proto.output):
+            if output and (index >= len(outputs) or outputs[index] is None):
+                raise ValueError(f"has no output {index}")
+        return outputs
+
+    def _survey(self, proto: NodeProto, seen: set[int]) -> None:
+        """Record what can be told about a node without its inputs."""
+        if function := self._function(proto):
+            if id(function) not in seen and len(seen) < _DEEPEST_NESTING:
+                seen.add(id(function))
+                inside = replace(self, opsets={**self.opsets, **_opsets(function.opset_import)})
+                for inner in function.node:
+                    inside._survey(inner, seen)
+            return
+        try:
+            self._signature(proto).refuse_unknown(attribute.name for attribute in proto.attribute)
+        except NotImplementedError as refusal:
+            self.model.refusals[operator_name(proto), str(refusal)] += 1
+        for inner in inner_nodes(proto):
+            self._survey(inner, seen)
+
+    def _function(self, proto: NodeProto) -> FunctionProto | None:
+        return self.model.functions.get((proto.domain, proto.op_type, proto.overload))
+
+    def _signature(self, proto: NodeProto) -> Signature:
+        name, domain = operator_name(proto), _domain(proto.domain)
+        is_lowered = find_lowering(name) is not None
+        if name in SIGNATURES:
+            return SIGNATURES[name]
+        if not (is_lowered or has_definition(domain, proto.op_type)):
+            raise NotImplementedError("not implemented" if not domain else "not a standard operator")
+        if domain not in self.opsets:
+            raise ValueError(f"the model imports no opset for the domain {domain!r}")
+        return standard_signature(domain, proto.op_type, self.opsets[domain])
+
+    def _attributes(self, proto: NodeProto) -> dict[str, AttributeProto]:
+        """Inside a function, an attribute may refer to one of the call, and is absent if that is."""
+        return {
+            attribute.name: self.arguments[attribute.ref_attr_name] if attribute.ref_attr_name else attribute
+            for attribute in proto.attribute
+            if not attribute.ref_attr_name or attribute.ref_attr_name in self.arguments
+        }
+
+    def _lower(self, proto: NodeProto, name: str, inputs: Sequence[Tensor | None]) -> Sequence[Tensor | None]:
+        attributes = self._attributes(proto)
+        if function := self._function(proto):
+            return self._call(function, name, inputs, attributes)
+        signature = self._signature(proto)
+        signature.check_attributes(attributes)
+        signature.check_connections(inputs, len(proto.output))
+        node = Node(proto.op_type, signature, attributes, inputs, proto.output, self.build, self)
+        if (lowering := find_lowering(operator_name(proto))) is None:
+            function = standard_function(node, self.opsets[_domain(proto.domain)])
+            return self._call(function, name, inputs, {**signature.defaults, **attributes}, proto.output)
+        start = len(self.build.layers)
+        outputs = lowering(self.build, node)
+        if unread := attributes.keys() - node.read:
+            raise NotImplementedError(f"attribute {min(unread)!r} is not supported")
+        self.build.name_layers(start, name)
+        return [outputs] if isinstance(outputs, Tensor) else outputs
+
+    def _call(
+        self,
+        function: FunctionProto,
+        name: str,
+        inputs: Sequence[Tensor | None],
+        attributes: Mapping[str, AttributeProto],
+        wanted: Sequence[str] | None = None,
+    ) -> list[Tensor | None]:
+        self.model.nodes_from_functions += len(function.node)
+        if self.model.nodes_from_functions > _MOST_NODES_FROM_FUNCTIONS:
+            raise ValueError(f"functions expand to more than {_MOST_NODES_FROM_FUNCTIONS} nodes")
+        if len(inputs) > len(function.input):
+            raise ValueError(f"its function takes {len(function.input)} inputs, not {len(inputs)}")
+        values: dict[str, Tensor | None] = {
+            formal: tensor for formal, tensor in zip(function.input, inputs) if tensor
+        }
+        scope = _Scope(
+            self.model,
+            self.build,
+            {**self.opsets, **_opsets(function.opset_import)},
+            {**{default.name: default for default in function.attribute_proto}, **attributes},
+            values,
+            frozenset(function.input) - values.keys(),
+            prefix=f"{name}/",
+            depth=self.depth + 1,
+        )
+        scope._run_nodes(function.node, ())
+        return [
+            scope.find(formal) if actual else None
+            for formal, actual in zip(function.output, wanted or function.output)
+        ]
+
+
+def _numbered(tensors: Iterable[Tensor]) -> dict[str, Tensor]:
+    return {str(index): tensor for index, tensor in enumerate(tensors)}
+
+
+def declared_values(values: Iterable[ValueInfoProto]) -> dict[str, TensorInfo]:
+    infos = {}
+    for value in values:
+        with blame(repr(value.name)):
+            if not isinstance(value.name, str) or value.name in infos:
+                raise ValueError("is not a unique name")
+            infos[value.name] = declared_info(value.type)
+    return infos
+
+
+def fed_inputs(graph: GraphProto) -> dict[str, TensorInfo]:
+    """Initializers that are listed as inputs too, as IR 3 demands, are constants."""
+    constants = {
+        tensor.name
+        for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))
+    }
+    return declared_values(value for value in graph.input if value.name not in constants)
+
+
+def _declare_output(value: ValueInfoProto, tensor: Tensor, is_input: bool) -> None:
+    if not value.type.WhichOneof("value") or is_input:
+        return
+    declared = declared_values([value])[value.name]
+    if declared.data_type.dtype != tensor.info.data_type.dtype:
+        raise ValueError(
+            f"output {value.name!r} is declared as {declared.data_type}, but is {tensor.info.data_type}"
+        )
+    tensor.name = value.name
+    if not tensor.info.shape.is_static:
+        tensor.info = tensor.info.with_shape(declared.shape)
+
+
+def translate(proto: ModelProto, folder: Path | None) -> Graph:
+    functions = {
+        (function.domain, function.name, function.overload): function for function in proto.functions
+    }
+    model = _Model(folder, functions)
+    inputs = {name: Tensor(name, info) for name, info in fed_inputs(proto.graph).items()}
+    scope = _Scope(model, Builder(), _opsets(proto.opset_import), values=dict(inputs))
+    try:
+        results = scope.run_graph(proto.graph)
+    except _DependsOnRefused:
+        results = []
+    if model.refusals:
+        lines = [f"  {name} x{count}: {reason}" for (name, reason), count in model.refusals.most_common()]
+        raise UnsupportedError("\n".join(["these operators are not supported:", *lines]))
+    for value, tensor in zip(proto.graph.output, results):
+        _declare_output(value, tensor, tensor in inputs.values())
+    outputs = {str(value.name): tensor for value, tensor in zip(proto.graph.output, results)}
+    return Graph(inputs, outputs, _needed_layers(scope.build.layers, results))
