@@ -1,0 +1,20 @@
+"""For each TFLite operator, a function that appends the layers that it means."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from armnn_py.frontends.tflite.file import NodeDetails
+from armnn_py.frontends.tflite.node import Importer
+
+# Searched in this order and imported when reached, so a plain CNN never loads the rare ones.
+_MODULES = ("weighted", "elementwise", "reducing", "movement")
+
+
+def importer_tables(kind: str) -> Iterator[dict[str, Importer]]:
+    """Each module's table of "BUILTIN" or of "CUSTOM" operators."""
+    return (getattr(import_module(f"{__name__}.{module}"), kind, {}) for module in _MODULES)
+
+
+def find_importer(node: NodeDetails) -> Importer | None:
+    tables = importer_tables("CUSTOM" if node.is_custom else "BUILTIN")
+    return next((table[node.operator] for table in tables if node.operator in table), None)

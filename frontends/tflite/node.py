@@ -1,0 +1,151 @@
+"""What an importer is given: one TFLite node, and ways to append the layers that it means."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import tflite
+
+from armnn_py.frontends.tflite.file import ABSENT, NodeDetails
+from armnn_py.frontends.tflite.schema import enum_name, union_member
+from armnn_py.graph.data_type import DataType
+from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.graph.operator import Deferred, Operator
+from armnn_py.graph.operators.elementwise import Relabel
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Shape
+
+if TYPE_CHECKING:
+    from armnn_py.frontends.tflite.translation import Translation
+
+CLAMPS: dict[str, Bounds] = {
+    "NONE": UNBOUNDED,
+    "RELU": (0.0, math.inf),
+    "RELU_N1_TO_1": (-1.0, 1.0),
+    "RELU6": (0.0, 6.0),
+}
+
+
+def integers(array: Array) -> Shape:
+    if array.dtype.kind not in "iu":
+        raise ValueError(f"sizes, axes and indices must be integers, not {array.dtype}")
+    return tuple(array.ravel().tolist())
+
+
+def integer(array: Array) -> int:
+    if array.size != 1:
+        raise ValueError(f"expected one number as a parameter, not an array of shape {array.shape}")
+    return integers(array)[0]
+
+
+def activation_name(options: Any) -> str:
+    return enum_name(tflite.ActivationFunctionType, options.FusedActivationFunction())
+
+
+def fused_clamp(options: Any) -> Bounds:
+    if (name := activation_name(options)) not in CLAMPS:
+        raise NotImplementedError(f"the fused activation {name} is not supported")
+    return CLAMPS[name]
+
+
+def plain(info: TensorInfo) -> TensorInfo:
+    """The same stored type, without quantization."""
+    return TensorInfo(None, DataType.from_dtype(info.dtype))
+
+
+class Node:
+    """Importers raise NotImplementedError for what we lack, and ValueError for what makes no sense."""
+
+    def __init__(self, details: NodeDetails, translation: "Translation") -> None:
+        self.details, self.translation = details, translation
+        self.outputs = [translation.declare(index) for index in details.outputs]
+
+    @property
+    def output(self) -> Tensor:
+        if len(self.outputs) != 1:
+            raise ValueError(f"has {len(self.outputs)} outputs, expected 1")
+        return self.outputs[0]
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        if not self.details.inputs:
+            raise ValueError("has no inputs")
+        return [self.input(position) for position in range(len(self.details.inputs))]
+
+    def optional(self, position: int) -> Tensor | None:
+        indices = self.details.inputs
+        absent = position >= len(indices) or indices[position] == ABSENT
+        return None if absent else self.translation.read(indices[position])
+
+    def input(self, position: int = 0) -> Tensor:
+        if (tensor := self.optional(position)) is None:
+            raise ValueError(f"lacks input {position}")
+        return tensor
+
+    def options(self, name: str) -> Any:
+        """The node's table of options, by its name in the schema less "Options"."""
+        table, name = self.details.table, f"{name}Options"
+        matches = table.BuiltinOptionsType() == getattr(tflite.BuiltinOptions, name)
+        return union_member(getattr(tflite, name), table.BuiltinOptions() if matches else None)
+
+    def append(self, operator: Operator, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
+        infos = [None if tensor is None else tensor.info for tensor in inputs]
+        operator.validate(infos, [tensor.info for tensor in outputs])
+        self.translation.graph.layers.append(Layer(outputs[0].name, operator, list(inputs), list(outputs)))
+
+    def emit(self, operator: Operator, *inputs: Tensor | None) -> None:
+        """Append the layer that writes the node's one output."""
+        self.append(operator, inputs, [self.output])
+
+    def temporary(self, like: TensorInfo, purpose: str) -> Tensor:
+        owner = self.outputs[0].name if self.outputs else self.details.operator
+        return Tensor(f"{owner}/{purpose}_{len(self.translation.graph.layers)}", like.with_shape(None))
+
+    def step(self, operator: Operator, *inputs: Tensor | None, like: TensorInfo | None = None) -> Tensor:
+        """Append an inner layer, whose result has the type and quantization of `like` or its first input."""
+        like = like or next(tensor.info for tensor in inputs if tensor is not None)
+        result = self.temporary(like, operator.kind)
+        self.append(operator, inputs, [result])
+        return result
+
+    def relabeled(self, tensor: Tensor, like: TensorInfo) -> Tensor:
+        """The same bytes under the quantization of `like`."""
+        if tensor.info.is_type_space_match(like):
+            return tensor
+        if tensor.info.dtype != like.dtype:
+            raise ValueError(f"tensor {tensor.name!r} is {tensor.info.dtype}, expected {like.dtype}")
+        if tensor.data is not None:
+            return Tensor.constant(tensor.data, like, tensor.name)
+        return self.step(Relabel(), tensor, like=like)
+
+    def stored(self, tensor: Tensor) -> Tensor:
+        """The stored integers themselves, for kernels that ignore quantization."""
+        return self.relabeled(tensor, plain(tensor.info))
+
+    def move(self, operator: Operator, *inputs: Tensor | None, to: Tensor | None = None) -> None:
+        """Write an output with a layer that keeps its first input's bytes, whatever the output's scale."""
+        output, source = to or self.output, inputs[0]
+        assert source is not None
+        if source.info.has_multiple_quantization_scales:
+            source = self.stored(source)
+        if source.info.is_type_space_match(output.info):
+            self.append(operator, [source, *inputs[1:]], [output])
+        elif source.info.dtype == output.info.dtype:
+            self.append(Relabel(), [self.step(operator, source, *inputs[1:])], [output])
+        else:
+            raise ValueError(f"its output is {output.info.dtype}, but its input is {source.info.dtype}")
+
+    def by_shape(self, resolve: Callable[..., Operator], parameters: int = 0) -> Deferred:
+        """An operator that depends on its inputs' shapes, and on the values of its last `parameters` ones."""
+        return Deferred(self.details.operator, resolve, parameters)
+
+    def by_value(
+        self, build: Callable[..., Operator], source: Tensor, *parameters: Tensor
+    ) -> tuple[Operator, *tuple[Tensor, ...]]:
+        """The operator that `build` makes of the parameters' arrays, then its inputs."""
+        if all(parameter.data is not None for parameter in parameters):
+            return build(*(parameter.data for parameter in parameters)), source
+        return self.by_shape(lambda _, *arrays: build(*arrays), len(parameters)), source, *parameters
+
+
+Importer = Callable[[Node], None]

@@ -1,0 +1,61 @@
+"""Expanding TFLite's sparse tensors."""
+
+import math
+from typing import Any
+
+import numpy as np
+import tflite
+
+from armnn_py.frontends.tflite.schema import enum_names, numbers, union_member
+from armnn_py.numerics.encoding import Array, Shape
+
+# A damaged shape must not claim memory out of all proportion to the file.
+_MOST_ZEROS_PER_VALUE = 4096
+_SMALL_TENSOR = 1 << 22
+
+
+def _index_vector(kind: int, table: Any) -> Array:
+    name = enum_names(tflite.SparseIndexVector).get(kind, "NONE")
+    if name == "NONE":
+        raise ValueError("a compressed dimension of a sparse tensor has no indices")
+    return np.array(numbers(union_member(getattr(tflite, name), table).ValuesAsNumpy()), np.int64)
+
+
+def _descend(positions: Array, size: int, level: Any) -> Array:
+    """From the flat positions of the stored nodes of one level, those of the next."""
+    if level.Format() == tflite.DimensionType.DENSE:
+        return (positions[:, None] * size + np.arange(size)).ravel()
+    segments = _index_vector(level.ArraySegmentsType(), level.ArraySegments())
+    indices = _index_vector(level.ArrayIndicesType(), level.ArrayIndices())
+    counts = np.diff(segments)
+    fits = counts.size == positions.size and counts.sum() == indices.size <= positions.size * size
+    if not fits or (counts < 0).any() or ((indices < 0) | (indices >= size)).any():
+        raise ValueError("the indices of a sparse tensor do not fit its shape")
+    return np.repeat(positions, counts) * size + indices
+
+
+def densify(values: Array, shape: Shape, sparsity: Any) -> Array:
+    """Levels, dense or compressed, follow the traversal order: the tensor's axes, then its blocks' axes."""
+    if math.prod(shape) > max(values.size * _MOST_ZEROS_PER_VALUE, _SMALL_TENSOR):
+        raise ValueError(f"a sparse tensor of shape {shape} cannot be right with only {values.size} values")
+    order, blocked_axes = numbers(sparsity.TraversalOrderAsNumpy()), numbers(sparsity.BlockMapAsNumpy())
+    rank = len(shape)
+    if sorted(order) != list(range(rank + len(blocked_axes))) or sparsity.DimMetadataLength() != len(order):
+        raise ValueError(f"traversal order {order} does not suit a sparse tensor of shape {shape}")
+    levels = [sparsity.DimMetadata(level) for level in range(len(order))]
+    sizes = [*shape, *(levels[order.index(axis)].DenseSize() for axis in range(rank, len(order)))]
+    # Each axis of the result is an axis of blocks, then the axis within a block.
+    nested = [[axis] for axis in range(rank)]
+    for inner, axis in enumerate(blocked_axes, rank):
+        if sizes[inner] < 1 or not 0 <= axis < rank or sizes[axis] % sizes[inner]:
+            raise ValueError(f"blocks of {sizes[rank:]} do not tile a sparse tensor of shape {shape}")
+        sizes[axis] //= sizes[inner]
+        nested[axis].append(inner)
+    positions = np.zeros(1, np.int64)
+    for axis, level in zip(order, levels):
+        positions = _descend(positions, sizes[axis], level)
+    if positions.size != values.size:
+        raise ValueError(f"a sparse tensor has {values.size} values for {positions.size} positions")
+    dense = np.zeros([sizes[axis] for axis in order], values.dtype)
+    dense.reshape(-1)[positions] = values
+    return dense.transpose([order.index(axis) for axes in nested for axis in axes]).reshape(shape)

@@ -1,0 +1,170 @@
+"""From the nodes of a TFLite subgraph to a graph."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from armnn_py.errors import InputError, ModelError, UnsupportedError, blame
+from armnn_py.frontends.tflite.file import ABSENT, TfliteFile
+from armnn_py.frontends.tflite.importers import find_importer
+from armnn_py.frontends.tflite.node import Node
+from armnn_py.frontends.tflite.refusals import Refusal, missing_operator, refusal_message
+from armnn_py.frontends.tflite.schema import reading
+from armnn_py.frontends.tflite.tensors import constant_data
+from armnn_py.graph.graph import Graph, State, Tensor
+
+
+class Translation:
+    """Builds the graph of one subgraph, and gathers the reasons for the nodes that it cannot."""
+
+    def __init__(self, file: TfliteFile, subgraph: int) -> None:
+        if not 0 <= subgraph < len(file.subgraphs):
+            raise ModelError(f"there is no subgraph {subgraph}; the file has {len(file.subgraphs)}")
+        self.file, self.subgraph = file, file.subgraphs[subgraph]
+        self.graph = Graph()
+        self.refusals: list[Refusal] = []
+        self._current: dict[int, Tensor] = {}
+        self._variables: dict[int, Tensor] = {}
+        self._refused: set[int] = set()
+
+    def declare(self, index: int) -> Tensor:
+        """A tensor for a node to write."""
+        details = self.subgraph.tensors[index]
+        # Converters write an unknown rank as they write a scalar, unless they set has_rank.
+        known = details.shape or details.table.HasRank()
+        return Tensor(
+            details.name or f"tensor_{index}", details.info if known else details.info.with_shape(None)
+        )
+
+    def read(self, index: int) -> Tensor:
+        if index not in self._current:
+            self._current[index] = self._unwritten(index)
+        return self._current[index]
+
+    def write(self, index: int, tensor: Tensor) -> None:
+        self._current[index] = tensor
+
+    def _unwritten(self, index: int) -> Tensor:
+        details = self.subgraph.tensors[index]
+        info = details.info
+        if index in self._refused:
+            return self.declare(index)
+        if details.is_variable:
+            self._variables[index] = Tensor(details.name, info.with_shape(details.shape))
+            return self._variables[index]
+        stored = self.file.buffer(details.buffer)
+        if not stored.size and math.prod(details.shape) and details.table.Sparsity() is None:
+            raise ValueError(f"tensor {details.name!r} has no data, and no earlier operator writes it")
+        return Tensor.constant(constant_data(details, stored), info, details.name)
+
+    def add_input(self, name: str, index: int) -> None:
+        details = self.subgraph.tensors[index]
+        if index in self._current:
+            raise ModelError(f"tensor {details.name!r} is listed twice as an input")
+        with blame(f"input {name!r}"):
+            try:
+                self.graph.inputs[name] = self._current[index] = Tensor(name, details.info)
+            except NotImplementedError as reason:
+                self.refusals.append(Refusal(f"input {name!r}", str(reason)))
+        if details.shape != details.shape_signature:
+            self.graph.example_shapes[name] = details.shape
+
+    def add_node(self, number: int) -> None:
+        details = self.subgraph.nodes[number]
+        with blame(f"node {number} ({details.operator})"):
+            try:
+                if (importer := find_importer(details)) is None:
+                    raise NotImplementedError(missing_operator(details))
+                node = Node(details, self)
+                importer(node)
+                self._current.update(zip(details.outputs, node.outputs))
+            except (NotImplementedError, UnsupportedError) as reason:
+                self.refusals.append(Refusal(details.operator, str(reason)))
+                self._refused.update(details.outputs)
+
+    def finish(self, outputs: Mapping[str, int]) -> Graph:
+        if self.refusals:
+            raise UnsupportedError(refusal_message(self.refusals))
+        for name, index in outputs.items():
+            with blame(f"output {name!r}"):
+                self.graph.outputs[name] = self.read(index)
+        for index, before in self._variables.items():
+            # TFLite resets int8 variables to their zero point, and all others to zero bytes.
+            fill = before.info.offset if before.info.dtype == np.int8 else 0
+            initial = np.broadcast_to(np.array(fill, before.info.dtype), before.info.dims)
+            self.graph.states.append(State(before, self._current[index], initial))
+        return self.graph
+
+
+def _translate(
+    file: TfliteFile, subgraph: int, nodes: Iterable[int], inputs: Mapping[str, int]
+) -> Translation:
+    translation = Translation(file, subgraph)
+    for name, index in inputs.items():
+        translation.add_input(name, index)
+    for number in nodes:
+        translation.add_node(number)
+    return translation
+
+
+def _in_subgraph_order(named: Mapping[str, int], order: Sequence[int]) -> dict[str, int]:
+    positions = {index: position for position, index in enumerate(order)}
+    return dict(sorted(named.items(), key=lambda entry: positions.get(entry[1], len(order))))
+
+
+def parse_signature(file: TfliteFile, signature: str | None = None) -> Graph:
+    if signature is None:
+        number, subgraph = 0, file.subgraphs[0]
+        inputs, outputs = subgraph.named(subgraph.inputs), subgraph.named(subgraph.outputs)
+    elif signature in file.signatures:
+        number, inputs, outputs = file.signatures[signature]
+        subgraph = file.subgraphs[number]
+        inputs, outputs = (
+            _in_subgraph_order(inputs, subgraph.inputs),
+            _in_subgraph_order(outputs, subgraph.outputs),
+        )
+    else:
+        raise InputError(
+            f"there is no signature {signature!r}; the model has {list(file.signatures) or 'none'}"
+        )
+    with reading():
+        return _translate(file, number, range(len(subgraph.nodes)), inputs).finish(outputs)
+
+
+def _computed(file: TfliteFile, subgraph: int, indices: Iterable[int]) -> tuple[int, ...]:
+    """Those of the tensors that are neither absent, constant nor variables."""
+    tensors = file.subgraphs[subgraph].tensors
+    return tuple(
+        index
+        for index in dict.fromkeys(indices)
+        if index != ABSENT and not tensors[index].is_variable and not file.buffer(tensors[index].buffer).size
+    )
+
+
+def parse_nodes(
+    file: TfliteFile, nodes: Iterable[int], inputs: Iterable[int], outputs: Iterable[int], subgraph: int = 0
+) -> Graph:
+    """A graph of only these nodes, given in an order that can run.
+
+    Its inputs and outputs are named by tensor index, as `str(index)`, and its inputs take any shape. Constants
+    and variables among `inputs` are left out: the graph holds the first and keeps the second as state.
+    """
+    with reading():
+        named = {str(index): index for index in _computed(file, subgraph, inputs)}
+        graph = _translate(file, subgraph, nodes, named).finish({str(index): index for index in outputs})
+    for name, tensor in graph.inputs.items():
+        graph.example_shapes[name] = file.subgraphs[subgraph].tensors[named[name]].shape
+        tensor.info = tensor.info.with_shape([None] * len(graph.example_shapes[name]))
+    return graph
+
+
+def node_refusals(file: TfliteFile, subgraph: int = 0) -> dict[int, str]:
+    """Why each node that cannot be translated by itself cannot. The others are supported."""
+    reasons = {}
+    for number, node in enumerate(file.subgraphs[subgraph].nodes):
+        try:
+            parse_nodes(file, [number], node.inputs, node.outputs, subgraph)
+        except ModelError as reason:
+            reasons[number] = str(reason)
+    return reasons
