@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand, is_integer
-from armnn_py.numerics.fixed_point import FixedPointScale
+from armnn_py.numerics.fixed_point import FixedPointScale, doubling_high_multiply, leading_zeros, reciprocal
 from armnn_py.numerics.quantization import Requantization, Rounding, encode
 
 
@@ -31,14 +31,29 @@ class BinaryOperation(Enum):
     LessOrEqual = auto()
     LogicalAnd = auto()
     LogicalOr = auto()
+    LogicalXor = auto()
+    Fmod = auto()
+    BitwiseAnd = auto()
+    BitwiseOr = auto()
+    BitwiseXor = auto()
+    LeftShift = auto()
+    RightShift = auto()
+    Atan2 = auto()
+
+
+def _divisor(values: Array) -> Array:
+    if is_integer(values.dtype) and not values.all():
+        raise ValueError("integer division by zero")
+    return values
 
 
 def _divide(left: Array, right: Array) -> Array:
-    if not is_integer(left.dtype):
-        return left / right
-    if not right.all():
-        raise ValueError("integer division by zero")
-    return (left - np.fmod(left, right)) // right
+    return (left - np.fmod(left, right)) // _divisor(right) if is_integer(left.dtype) else left / right
+
+
+def _floor_divide(left: Array, right: Array) -> Array:
+    """For floats, the floor of the rounded quotient: NumPy's own says that 1 // 0.1 is 9."""
+    return left // _divisor(right) if is_integer(left.dtype) else np.floor(left / right)
 
 
 _OPERATIONS: dict[BinaryOperation, Callable[[Array, Array], Array]] = {
@@ -46,8 +61,8 @@ _OPERATIONS: dict[BinaryOperation, Callable[[Array, Array], Array]] = {
     BinaryOperation.Sub: np.subtract,
     BinaryOperation.Mul: np.multiply,
     BinaryOperation.Div: _divide,
-    BinaryOperation.FloorDiv: np.floor_divide,
-    BinaryOperation.FloorMod: np.mod,
+    BinaryOperation.FloorDiv: _floor_divide,
+    BinaryOperation.FloorMod: lambda left, right: np.mod(left, _divisor(right)),
     BinaryOperation.Maximum: np.maximum,
     BinaryOperation.Minimum: np.minimum,
     BinaryOperation.Power: np.power,
@@ -61,7 +76,22 @@ _OPERATIONS: dict[BinaryOperation, Callable[[Array, Array], Array]] = {
     BinaryOperation.LessOrEqual: np.less_equal,
     BinaryOperation.LogicalAnd: np.logical_and,
     BinaryOperation.LogicalOr: np.logical_or,
+    BinaryOperation.LogicalXor: np.logical_xor,
+    BinaryOperation.Fmod: lambda left, right: np.fmod(left, _divisor(right)),
+    BinaryOperation.BitwiseAnd: np.bitwise_and,
+    BinaryOperation.BitwiseOr: np.bitwise_or,
+    BinaryOperation.BitwiseXor: np.bitwise_xor,
+    BinaryOperation.LeftShift: np.left_shift,
+    BinaryOperation.RightShift: np.right_shift,
+    BinaryOperation.Atan2: np.arctan2,
 }
+
+
+COMPARISONS = frozenset(
+    BinaryOperation[name]
+    for name in ("Equal", "NotEqual", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
+)
+_COMPARISON_HEADROOM = 8
 
 
 class FixedPointAddition(NamedTuple):
@@ -74,13 +104,19 @@ class FixedPointAddition(NamedTuple):
 
     @classmethod
     def of(
-        cls, left: Encoding, right: Encoding, output: Encoding, activation: Bounds
+        cls, left: Encoding, right: Encoding, output: Encoding, activation: Bounds, power: int = 1
     ) -> "FixedPointAddition":
-        headroom = 20 if output.dtype.itemsize == 1 else 15
+        """With a `power` of 2, for a sum that is squared before it is finished."""
+        headroom = {1: (20, 15), 2: (7, 0)}[power][output.dtype.itemsize > 1]
         common = 2 * float(max(left.scale, right.scale))
-        final = FixedPointScale.of(common / (2**headroom * float(output.scale)))
+        final = FixedPointScale.of(common**power / (2 ** (headroom * power) * float(output.scale)))
         left_scale, right_scale = (FixedPointScale.of(float(side.scale) / common) for side in (left, right))
         return cls(headroom, left_scale, right_scale, Requantization.to(output, final, activation))
+
+    def terms(self, left: Operand, right: Operand) -> tuple[Array, Array]:
+        return self.left.apply(left.centered() << self.headroom), self.right.apply(
+            right.centered() << self.headroom
+        )
 
 
 def multiplication_requantization(
@@ -88,6 +124,50 @@ def multiplication_requantization(
 ) -> Requantization:
     """TFLite's scaling of a product of centered values. It works out the factor in float32."""
     return Requantization.to(output, FixedPointScale.of(left.scale * right.scale / output.scale), activation)
+
+
+def _quantized_prelu(source: Operand, slopes: Operand, output: Encoding, activation: Bounds) -> Array:
+    values = source.centered()
+    kept = Requantization.to(output, FixedPointScale.of(source.encoding.scale / output.scale), activation)
+    sloped = multiplication_requantization(source.encoding, slopes.encoding, output, activation)
+    return np.where(values < 0, sloped.apply(values * slopes.centered(), output), kept.apply(values, output))
+
+
+def _quantized_quotient(left: Operand, right: Operand, output: Encoding, activation: Bounds) -> Array:
+    """The dividend, shifted up as far as it goes, times the divisor's fixed-point reciprocal."""
+    divisors = _divisor(right.centered())
+    dividends = left.centered() * np.sign(divisors)
+    inverse, inverse_shift = reciprocal(np.abs(divisors), 31)
+    headroom = leading_zeros(np.where(dividends < 0, ~dividends, dividends)) - 1
+    multiplier, shift = FixedPointScale.of(left.encoding.scale / (right.encoding.scale * output.scale))
+    scale = FixedPointScale(multiplier, np.maximum(shift - inverse_shift - headroom, -62))
+    quotients = doubling_high_multiply(dividends << headroom, inverse)
+    return Requantization.to(output, scale, activation).apply(quotients, output)
+
+
+def _comparable(side: Operand) -> Array:
+    """TFLite compares real values that it has rounded to multiples of 1 / 256."""
+    return FixedPointScale.of(side.encoding.scale).apply(side.centered() << _COMPARISON_HEADROOM)
+
+
+def _in_fixed_point(
+    operation: BinaryOperation, left: Operand, right: Operand, output: Encoding, activation: Bounds
+) -> Array | None:
+    """TFLite's result for quantized operands, or None where it has no integer kernel."""
+    if operation in (BinaryOperation.Add, BinaryOperation.Sub, BinaryOperation.SqDiff):
+        power = 2 if operation is BinaryOperation.SqDiff else 1
+        addition = FixedPointAddition.of(left.encoding, right.encoding, output, activation, power)
+        return addition.finish.apply(_OPERATIONS[operation](*addition.terms(left, right)), output)
+    if operation is BinaryOperation.Mul:
+        finish = multiplication_requantization(left.encoding, right.encoding, output, activation)
+        return finish.apply(left.centered() * right.centered(), output)
+    if operation is BinaryOperation.Prelu:
+        return _quantized_prelu(left, right, output, activation)
+    if operation is BinaryOperation.Div:
+        return _quantized_quotient(left, right, output, activation)
+    if operation in COMPARISONS:
+        return np.asarray(_OPERATIONS[operation](_comparable(left), _comparable(right)))
+    return None
 
 
 def binary(
@@ -98,13 +178,8 @@ def binary(
     activation: Bounds,
     rounding: Rounding,
 ) -> Array:
-    if output.is_quantized and rounding is Rounding.TFLITE:
-        if operation in (BinaryOperation.Add, BinaryOperation.Sub):
-            addition = FixedPointAddition.of(left.encoding, right.encoding, output, activation)
-            first = addition.left.apply(left.centered() << addition.headroom)
-            second = addition.right.apply(right.centered() << addition.headroom)
-            return addition.finish.apply(_OPERATIONS[operation](first, second), output)
-        if operation is BinaryOperation.Mul:
-            finish = multiplication_requantization(left.encoding, right.encoding, output, activation)
-            return finish.apply(left.centered() * right.centered(), output)
+    if left.encoding.is_quantized and rounding is Rounding.TFLITE:
+        result = _in_fixed_point(operation, left, right, output, activation)
+        if result is not None:
+            return result
     return encode(np.asarray(_OPERATIONS[operation](left.real(), right.real())), output, rounding, activation)

@@ -1,5 +1,6 @@
 """Convolution and dense layers. Images are channels-last; weights are [outputs, *window, inputs / groups]."""
 
+import itertools
 import math
 from collections.abc import Callable
 from enum import Enum
@@ -7,7 +8,7 @@ from enum import Enum
 import numpy as np
 
 from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand, Shape
-from armnn_py.numerics.fixed_point import FixedPointScale
+from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale
 from armnn_py.numerics.quantization import FloatScale, Requantization, Rounding, encode
 from armnn_py.numerics.windows import Window
 
@@ -18,6 +19,7 @@ class Product(Enum):
     CONVOLUTION = "convolution"
     DEPTHWISE = "depthwise"
     DENSE = "dense"
+    MATMUL = "matmul"
 
 
 def _check_bias(bias: Shape | None, channels: int) -> None:
@@ -25,15 +27,28 @@ def _check_bias(bias: Shape | None, channels: int) -> None:
         raise ValueError(f"a bias of shape {bias} does not match {channels} output channels")
 
 
-def convolution_shape(
-    images: Shape, weights: Shape, bias: Shape | None, window: Window, groups: int
-) -> Shape:
+def _check_operands(images: Shape, weights: Shape, bias: Shape | None, window: Window, groups: int) -> None:
     if len(images) != len(window.size) + 2 or weights[1:-1] != window.size:
         raise ValueError(f"input {images} and weights {weights} do not suit a window of size {window.size}")
     if groups < 1 or images[-1] != weights[-1] * groups or weights[0] % groups:
         raise ValueError(f"input {images} and weights {weights} do not divide into {groups} group(s)")
     _check_bias(bias, weights[0])
+
+
+def convolution_shape(
+    images: Shape, weights: Shape, bias: Shape | None, window: Window, groups: int
+) -> Shape:
+    _check_operands(images, weights, bias, window, groups)
     return (images[0], *window.output_size(images[1:-1]), weights[0])
+
+
+def transposed_shape(
+    images: Shape, weights: Shape, bias: Shape | None, window: Window, groups: int, size: Shape
+) -> Shape:
+    _check_operands(images, weights, bias, window, groups)
+    if len(size) != len(window.size) or min(size, default=0) < 0:
+        raise ValueError(f"output size {size} does not suit a window of size {window.size}")
+    return (images[0], *size, weights[0])
 
 
 def depthwise_shape(images: Shape, weights: Shape, bias: Shape | None, window: Window) -> Shape:
@@ -49,20 +64,43 @@ def dense_shape(rows: Shape, weights: Shape, bias: Shape | None) -> Shape:
     return (*rows[:-1], weights[0])
 
 
+def _mix_channels(pixels: Array, weights: Array) -> Array:
+    """Map each pixel through one tap's weights, [outputs, inputs / groups]."""
+    channels, depth = weights.shape
+    groups = pixels.shape[-1] // depth
+    by_group = weights.reshape(groups, channels // groups, depth)
+    if depth == 1:
+        mixed = pixels[..., None] * by_group[..., 0]
+    else:
+        mixed = (pixels.reshape(-1, groups, depth).swapaxes(0, 1) @ by_group.swapaxes(1, 2)).swapaxes(0, 1)
+    return np.asarray(mixed.reshape(*pixels.shape[:-1], channels))
+
+
 def convolve(images: Array, weights: Array, window: Window) -> Array:
     """The plain sums of products, with zeros for padding."""
-    channels, depth = weights.shape[0], weights.shape[-1]
-    groups = images.shape[-1] // depth
-    shape = (images.shape[0], *window.output_size(images.shape[1:-1]))
-    sums = np.zeros((*shape, groups, channels // groups), images.dtype)
+    sums = np.zeros((len(images), *window.output_size(images.shape[1:-1]), len(weights)), images.dtype)
     for tap, covered in window.taps(images):
-        tap_weights = np.moveaxis(weights, 0, -2)[tap].reshape(groups, channels // groups, depth)
-        if depth == 1:
-            sums += covered[..., None] * tap_weights[..., 0]
-        else:
-            by_group = covered.reshape(-1, groups, depth).swapaxes(0, 1) @ tap_weights.swapaxes(1, 2)
-            sums += by_group.swapaxes(0, 1).reshape(sums.shape)
-    return sums.reshape(*shape, channels)
+        sums += _mix_channels(covered, weights[:, *tap])
+    return sums
+
+
+def _landing(length: int, size: int, stride: int, start: int) -> tuple[slice, slice]:
+    """Input i lands on output start + i * stride: the inputs that land inside, and where."""
+    first = max(-(start // stride), 0)
+    count = max(min(length, -((start - size) // stride)) - first, 0)
+    target = start + first * stride
+    return slice(first, first + count), slice(target, target + count * stride, stride)
+
+
+def spread(images: Array, weights: Array, window: Window, size: Shape) -> Array:
+    """The plain sums of a transposed convolution. The window's leading pads are cropped from them."""
+    sums = np.zeros((len(images), *size, len(weights)), images.dtype)
+    crops = [before for before, _ in window.pads(size)]
+    for tap in itertools.product(*map(range, window.size)):
+        starts = [index * dilation - crop for index, dilation, crop in zip(tap, window.dilations, crops)]
+        sources, targets = zip(*map(_landing, images.shape[1:-1], size, window.strides, starts))
+        sums[:, *targets] += _mix_channels(images[:, *sources], weights[:, *tap])
+    return sums
 
 
 def product_requantization(
@@ -77,11 +115,20 @@ def product_requantization(
     if rounding is Rounding.ONNX:
         return Requantization.to(output, FloatScale(source.scale * weights.scales / output.scale), activation)
     # TFLite's per-tensor kernels multiply the two scales in float32, its per-channel kernels in float64.
-    per_tensor = source.dtype == np.uint8 or (kind is Product.DENSE and weights.scales.size == 1)
+    per_tensor = source.dtype == np.uint8 or (
+        kind in (Product.DENSE, Product.MATMUL) and weights.scales.size == 1
+    )
     scales: Array = weights.scales.astype(np.float32 if per_tensor else np.float64)
     product = scales * source.scale
     scale = FixedPointScale.of(product.astype(np.float64) / float(output.scale))
     return Requantization.to(output, scale, activation)
+
+
+def _has_wide_sums(kind: Product, source: Operand, bias: Operand | None) -> bool:
+    """TFLite sums 16-bit inputs in the bias's type. Without a bias, that depends on the layer."""
+    if bias is not None:
+        return bool(bias.array.dtype == np.int64)
+    return source.array.dtype == np.int16 and kind in (Product.DEPTHWISE, Product.MATMUL)
 
 
 def weighted_sum(
@@ -104,6 +151,8 @@ def weighted_sum(
     if bias is not None:
         sums += bias.array.ravel()
     finish = product_requantization(kind, source.encoding, weights.encoding, output, activation, rounding)
+    if isinstance(finish.scale, FixedPointScale) and _has_wide_sums(kind, source, bias):
+        finish = finish._replace(scale=WideFixedPointScale.of(finish.scale))
     return finish.apply(sums, output)
 
 
@@ -135,6 +184,22 @@ def depthwise_convolution(
         return convolve(values, filters.swapaxes(0, -1), window)
 
     return weighted_sum(Product.DEPTHWISE, multiply, images, weights, bias, output, activation, rounding)
+
+
+def transposed_convolution(
+    images: Operand,
+    weights: Operand,
+    bias: Operand | None,
+    output: Encoding,
+    window: Window,
+    size: Shape,
+    activation: Bounds,
+    rounding: Rounding,
+) -> Array:
+    def multiply(values: Array, filters: Array) -> Array:
+        return spread(values, filters, window, size)
+
+    return weighted_sum(Product.CONVOLUTION, multiply, images, weights, bias, output, activation, rounding)
 
 
 def dense(

@@ -1,5 +1,6 @@
-"""TFLite's fixed-point arithmetic. Values are int32 numbers held in int64 arrays."""
+"""TFLite's fixed-point arithmetic. Values are numbers of `bits` bits, usually 32, held in int64 arrays."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,18 @@ def round_half_away(values: npt.ArrayLike) -> Array:
         return np.asarray(whole + np.copysign(np.abs(values - whole) >= 0.5, values))
 
 
-def doubling_high_multiply(left: Array | int, right: Array | int) -> Array:
-    """left * right / 2**31, with ties towards plus infinity."""
-    return np.asarray(np.minimum((np.asarray(left, np.int64) * right + (1 << 30)) >> 31, INT32_MAX))
+def _largest(bits: int) -> int:
+    return (1 << (bits - 1)) - 1
+
+
+def saturate(values: Array, bits: int) -> Array:
+    return np.asarray(np.minimum(np.maximum(values, -_largest(bits) - 1), _largest(bits)))
+
+
+def doubling_high_multiply(left: Array | int, right: Array | int, bits: int = 32) -> Array:
+    """left * right / 2**(bits - 1), with ties towards plus infinity."""
+    product = np.asarray(left, np.int64) * right
+    return np.asarray(np.minimum((product + (1 << (bits - 2))) >> (bits - 1), _largest(bits)))
 
 
 def rounding_shift_half_away(values: Array, shift: Array | int) -> Array:
@@ -29,8 +39,8 @@ def rounding_shift_half_away(values: Array, shift: Array | int) -> Array:
     return np.asarray((values + half - ((values < 0) & (half > 0))) >> shift)
 
 
-def saturating_shift_left(values: Array, shift: Array | int) -> Array:
-    return np.asarray(np.clip(values << shift, INT32_MIN, INT32_MAX))
+def saturating_shift_left(values: Array, shift: Array | int, bits: int = 32) -> Array:
+    return saturate(values << shift, bits)
 
 
 class FixedPointScale(NamedTuple):
@@ -55,53 +65,84 @@ class FixedPointScale(NamedTuple):
         return rounding_shift_half_away(product, np.maximum(-self.shift, 0))
 
 
-def _fixed(value: float, integer_bits: int) -> int:
-    return round(value * 2 ** (31 - integer_bits))
+class WideFixedPointScale(NamedTuple):
+    """TFLite's factor for 64-bit sums: a 16-bit multiplier, and one rounding with ties towards plus infinity."""
+
+    multiplier: Array
+    right_shift: Array
+
+    @classmethod
+    def of(cls, scale: FixedPointScale) -> "WideFixedPointScale":
+        return cls(narrow_multiplier(scale.multiplier), np.maximum(15 - scale.shift, 1))
+
+    def apply(self, values: Array) -> Array:
+        bounded = np.clip(values, -(2**47), 2**47)
+        return np.asarray((bounded * self.multiplier + (1 << (self.right_shift - 1))) >> self.right_shift)
 
 
-def _exp_near_zero(values: Array) -> Array:
+def narrow_multiplier(multiplier: Array) -> Array:
+    """A 32-bit multiplier rounded to 16 bits."""
+    return np.asarray(np.minimum((multiplier + (1 << 15)) >> 16, 2**15 - 1))
+
+
+def leading_zeros(values: Array) -> Array:
+    """Of numbers taken as uint32."""
+    return np.asarray(32 - np.frexp(values.astype(np.float64))[1].astype(np.int64))
+
+
+def fixed(value: float, integer_bits: int, bits: int = 32) -> int:
+    """A constant in a fixed-point format."""
+    return round(value * 2 ** (bits - 1 - integer_bits))
+
+
+def _exp_near_zero(values: Array, bits: int) -> Array:
     """exp on [-1/4, 0), by four Taylor terms about -1/8. No integer bits in or out."""
-    centre = _fixed(np.exp(-1 / 8), 0)
-    offset = values + _fixed(1 / 8, 0)
-    square = doubling_high_multiply(offset, offset)
-    cube = doubling_high_multiply(square, offset)
-    quarter_fourth = rounding_shift_half_away(doubling_high_multiply(square, square), 2)
-    third = doubling_high_multiply(quarter_fourth + cube, _fixed(1 / 3, 0))
-    return centre + doubling_high_multiply(centre, offset + rounding_shift_half_away(third + square, 1))
+    multiply, centre = partial(doubling_high_multiply, bits=bits), fixed(np.exp(-1 / 8), 0, bits)
+    offset = values + fixed(1 / 8, 0, bits)
+    square = multiply(offset, offset)
+    quarter_fourth = rounding_shift_half_away(multiply(square, square), 2)
+    third = multiply(quarter_fourth + multiply(square, offset), fixed(1 / 3, 0, bits))
+    result = centre + multiply(centre, offset + rounding_shift_half_away(third + square, 1))
+    return np.minimum(result, _largest(bits))
 
 
-def exp_of_negative(values: Array, integer_bits: int) -> Array:
+def exp_of_negative(values: Array, integer_bits: int, bits: int = 32) -> Array:
     """exp of numbers <= 0 that have `integer_bits`; the result has none."""
-    fraction_bits = 31 - integer_bits
+    fraction_bits = bits - 1 - integer_bits
     quarter = 1 << (fraction_bits - 2)
     within_quarter = (values & (quarter - 1)) - quarter
-    result = _exp_near_zero(saturating_shift_left(within_quarter, integer_bits))
+    result = _exp_near_zero(saturating_shift_left(within_quarter, integer_bits, bits), bits)
     whole_quarters = within_quarter - values
     for power in range(-2, min(integer_bits, 5)):
-        scaled = doubling_high_multiply(result, _fixed(np.exp(-(2.0**power)), 0))
+        scaled = doubling_high_multiply(result, fixed(np.exp(-(2.0**power)), 0, bits), bits)
         result = np.where(whole_quarters & (1 << (fraction_bits + power)), scaled, result)
     if integer_bits > 5:
         result = np.where(values < -(32 << fraction_bits), 0, result)
-    return np.where(values == 0, INT32_MAX, result)
+    return np.where(values == 0, _largest(bits), result)
 
 
-# The best linear guess at 1 / d on [1/2, 1], and 1, each with two integer bits.
-NEWTON_INTERCEPT, NEWTON_SLOPE, NEWTON_ONE = _fixed(48 / 17, 2), _fixed(-32 / 17, 2), _fixed(1, 2)
+def _newton_constants(bits: int) -> tuple[int, int, int]:
+    """The best linear guess at 1 / d on [1/2, 1], and 1, each with two integer bits."""
+    return fixed(48 / 17, 2, bits), fixed(-32 / 17, 2, bits), fixed(1, 2, bits)
+
+
+NEWTON_INTERCEPT, NEWTON_SLOPE, NEWTON_ONE = _newton_constants(32)
 NEWTON_STEPS = 3
 
 
-def two_over_one_plus(values: Array) -> Array:
+def two_over_one_plus(values: Array, bits: int = 32) -> Array:
     """2 / (1 + x) for x in [0, 1), by Newton's method. The result has two integer bits."""
-    half_denominator = (values + INT32_MAX + 1) >> 1
-    estimate = NEWTON_INTERCEPT + doubling_high_multiply(half_denominator, NEWTON_SLOPE)
+    intercept, slope, one = _newton_constants(bits)
+    half_denominator = (values + _largest(bits) + 1) >> 1
+    estimate = intercept + doubling_high_multiply(half_denominator, slope, bits)
     for _ in range(NEWTON_STEPS):
-        error = NEWTON_ONE - doubling_high_multiply(half_denominator, estimate)
-        estimate = estimate + saturating_shift_left(doubling_high_multiply(estimate, error), 2)
+        error = one - doubling_high_multiply(half_denominator, estimate, bits)
+        estimate = estimate + saturating_shift_left(doubling_high_multiply(estimate, error, bits), 2, bits)
     return estimate
 
 
 def reciprocal(values: Array, integer_bits: int) -> tuple[Array, Array]:
     """1 / x for positive x, as a fraction and the right shift that it still needs."""
-    leading_zeros = 32 - np.frexp(values.astype(np.float64))[1].astype(np.int64)
-    fraction = (values << leading_zeros) - (1 << 31)
-    return saturating_shift_left(two_over_one_plus(fraction), 1), integer_bits - leading_zeros
+    spare = leading_zeros(values)
+    fraction = (values << spare) - (1 << 31)
+    return saturating_shift_left(two_over_one_plus(fraction), 1), integer_bits - spare

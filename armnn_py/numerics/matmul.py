@@ -18,4 +18,4 @@ def matmul_shape(left: Shape, right: Shape) -> Shape:
 def matmul(left: Operand, right: Operand, output: Encoding, rounding: Rounding) -> Array:
     if is_integer(output.dtype) and not output.is_quantized:
         return np.asarray(left.centered() @ right.centered()).astype(output.dtype)
-    return weighted_sum(Product.DENSE, np.matmul, left, right, None, output, UNBOUNDED, rounding)
+    return weighted_sum(Product.MATMUL, np.matmul, left, right, None, output, UNBOUNDED, rounding)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Encoding, Operand, is_integer
-from armnn_py.numerics.fixed_point import FixedPointScale, round_half_away
+from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale, round_half_away
 
 
 class Rounding(Enum):
@@ -28,18 +28,19 @@ class FloatScale(NamedTuple):
         return np.rint(values.astype(np.float32) * self.factor)
 
 
+Scale = FixedPointScale | WideFixedPointScale | FloatScale
+
+
 class Requantization(NamedTuple):
     """Turns an integer accumulator into an output element: scale, add the offset, clamp."""
 
-    scale: FixedPointScale | FloatScale
+    scale: Scale
     offset: int
     low: int
     high: int
 
     @classmethod
-    def to(
-        cls, output: Encoding, scale: FixedPointScale | FloatScale, activation: Bounds = UNBOUNDED
-    ) -> "Requantization":
+    def to(cls, output: Encoding, scale: Scale, activation: Bounds = UNBOUNDED) -> "Requantization":
         rounding = Rounding.ONNX if isinstance(scale, FloatScale) else Rounding.TFLITE
         return cls(scale, output.offset, *quantized_bounds(activation, output, rounding))
 

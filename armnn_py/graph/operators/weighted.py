@@ -1,16 +1,58 @@
 """Layers that sum products of inputs and weights. The bias is optional."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from armnn_py.graph.operator import Encodings, Operator
-from armnn_py.numerics import convolution, matmul
-from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Operand, Shape
+from armnn_py.graph.operators.checks import (
+    Infos,
+    check_real,
+    is_float,
+    required,
+    type_refusal,
+)
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics import convolution, dynamic_range, matmul
+from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Operand, Shape, is_integer
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.windows import Window
 
 
+def _check_weight_scales(weights: TensorInfo, output_axis: int) -> None:
+    """Integer sums can be rescaled only if all their terms share a scale."""
+    if not weights.has_multiple_quantization_scales:
+        return
+    wanted = output_axis % len(weights.shape) if weights.shape else output_axis
+    if weights.block_size or (wanted >= 0 and weights.quantization_dim != wanted):
+        raise NotImplementedError("integer layers need one weight scale, or one for each output channel")
+
+
+class Weighted(Operator):
+    """A quantized layer's bias counts in steps of input scale * weight scale, whatever its own quantization.
+
+    A float layer may have quantized weights, which stand for their real values.
+    """
+
+    output_channel_axis: ClassVar[int] = 0
+
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        (source, weights), output = required(inputs, 2), outputs[0]
+        bias = inputs[2] if len(inputs) > 2 else None
+        check_real(source, output)
+        if source.is_quantized:
+            suited = weights.is_quantized and (bias is None or is_integer(bias.dtype))
+            _check_weight_scales(weights, self.output_channel_axis)
+        else:
+            suited = (is_float(weights) or weights.is_quantized) and (
+                bias is None or is_float(bias) or bool(bias.scales)
+            )
+        if not suited:
+            raise type_refusal(source, weights, bias, output)
+
+
 @dataclass(frozen=True)
-class Convolution(Operator):
+class Convolution(Weighted):
     """Over any number of spatial axes, with weights [outputs, *window, inputs / groups]."""
 
     window: Window
@@ -32,8 +74,10 @@ class Convolution(Operator):
 
 
 @dataclass(frozen=True)
-class DepthwiseConvolution(Operator):
+class DepthwiseConvolution(Weighted):
     """Weights are [1, *window, inputs * depth multiplier]."""
+
+    output_channel_axis = -1
 
     window: Window
     activation: Bounds = UNBOUNDED
@@ -50,7 +94,33 @@ class DepthwiseConvolution(Operator):
 
 
 @dataclass(frozen=True)
-class FullyConnected(Operator):
+class TransposeConvolution(Weighted):
+    """Input i adds to output i * stride + tap * dilation - pad, with weights [outputs, *window, inputs / groups].
+
+    `output_size` has a size for each spatial axis, so only the window's leading pads matter. SAME gives those of
+    the convolution from the output back to the input. Outputs that no input reaches get the bias alone.
+    """
+
+    window: Window
+    output_size: Shape
+    groups: int = 1
+    activation: Bounds = UNBOUNDED
+    rounding: Rounding = Rounding.TFLITE
+
+    def infer(self, images: Shape, weights: Shape, bias: Shape | None = None) -> list[Shape]:
+        return [
+            convolution.transposed_shape(images, weights, bias, self.window, self.groups, self.output_size)
+        ]
+
+    def evaluate(
+        self, outputs: Encodings, images: Operand, weights: Operand, bias: Operand | None = None
+    ) -> list[Array]:
+        parameters = (self.window, self.output_size, self.activation, self.rounding)
+        return [convolution.transposed_convolution(images, weights, bias, outputs[0], *parameters)]
+
+
+@dataclass(frozen=True)
+class FullyConnected(Weighted):
     """Maps the last axis through weights [outputs, inputs]."""
 
     activation: Bounds = UNBOUNDED
@@ -71,8 +141,39 @@ class BatchMatMul(Operator):
 
     rounding: Rounding = Rounding.TFLITE
 
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        (left, right), output = required(inputs, 2), outputs[0]
+        if is_integer(output.dtype) and not output.is_quantized:
+            if not (is_integer(left.dtype) and is_integer(right.dtype)):
+                raise type_refusal(left, right, output)
+            return
+        check_real(left, output)
+        if not (right.is_quantized or (is_float(left) and is_float(right))):
+            raise type_refusal(left, right, output)
+        if left.is_quantized:
+            _check_weight_scales(right, -1)
+
     def infer(self, left: Shape, right: Shape) -> list[Shape]:
         return [matmul.matmul_shape(left, right)]
 
     def evaluate(self, outputs: Encodings, left: Operand, right: Operand) -> list[Array]:
         return [matmul.matmul(left, right, outputs[0], self.rounding)]
+
+
+@dataclass(frozen=True)
+class RoundRows(Operator):
+    """Rounds float rows to 8 bits, each under a scale of its own. A row is the last `row_rank` axes.
+
+    A dynamic-range layer is this, then the float layer on dequantized weights.
+    """
+
+    row_rank: int = 1
+    asymmetric: bool = False
+
+    def infer(self, source: Shape) -> list[Shape]:
+        if len(source) < self.row_rank:
+            raise ValueError(f"input {source} needs at least {self.row_rank} axes")
+        return [source]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [dynamic_range.round_rows(source.array, self.row_rank, self.asymmetric)]
