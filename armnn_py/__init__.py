@@ -7,12 +7,15 @@ if TYPE_CHECKING:
     from armnn_py.errors import BackendError as BackendError
     from armnn_py.errors import Error as Error
     from armnn_py.errors import InputError as InputError
+    from armnn_py.errors import LimitError as LimitError
     from armnn_py.errors import ModelError as ModelError
     from armnn_py.errors import UnsupportedError as UnsupportedError
     from armnn_py.graph.data_type import DataLayout as DataLayout
     from armnn_py.graph.data_type import DataType as DataType
+    from armnn_py.graph.limits import Limits as Limits
     from armnn_py.graph.tensor_info import TensorInfo as TensorInfo
     from armnn_py.graph.tensor_shape import TensorShape as TensorShape
+    from armnn_py.network.builder import Network as Network
     from armnn_py.runtime.loading import load as load
     from armnn_py.runtime.model import Model as Model
 
@@ -23,8 +26,11 @@ _HOMES = {
     "DataType": "graph.data_type",
     "Error": "errors",
     "InputError": "errors",
+    "LimitError": "errors",
+    "Limits": "graph.limits",
     "Model": "runtime.model",
     "ModelError": "errors",
+    "Network": "network.builder",
     "TensorInfo": "graph.tensor_info",
     "TensorShape": "graph.tensor_shape",
     "UnsupportedError": "errors",

@@ -15,6 +15,10 @@ class UnsupportedError(ModelError):
     """A model is valid, but needs something that we lack."""
 
 
+class LimitError(ModelError):
+    """A model asks for more than its `Limits` allow."""
+
+
 class InputError(Error):
     """An argument or an array is not what was expected."""
 

@@ -31,6 +31,10 @@ class Backend:
     """One instance serves one model, so that its plans for different shapes share packed weights."""
 
     name: ClassVar[str]
+    # Whether it is offered layers whose shapes only running them can tell.
+    takes_unknown_shapes: ClassVar[bool] = False
+    # Whether its executables take, and then return, arrays whose `on_device` is true.
+    takes_device_arrays: ClassVar[bool] = False
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads

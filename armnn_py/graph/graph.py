@@ -1,7 +1,7 @@
 """A graph of layers over tensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
@@ -13,7 +13,7 @@ from armnn_py.numerics.encoding import Array
 
 
 @final
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Tensor:
     """A value in a graph, compared by identity. Constants carry their data."""
 
@@ -75,6 +75,13 @@ class Graph:
     def results(self) -> list[Tensor]:
         """What a call must produce: the outputs, then the next state."""
         return [*self.outputs.values(), *(state.after for state in self.states)]
+
+    def with_results(self, results: Sequence[Tensor]) -> "Graph":
+        """A copy that produces these tensors in place of its `results`."""
+        states = [
+            replace(state, after=after) for state, after in zip(self.states, results[len(self.outputs) :])
+        ]
+        return replace(self, outputs=dict(zip(self.outputs, results)), states=states)
 
     def add(
         self,

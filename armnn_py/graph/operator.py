@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from armnn_py.graph.limits import current_limits
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Encoding, Operand, Shape
 
@@ -45,6 +46,11 @@ class Elementwise(Operator):
 class Movement(Operator):
     """Copies or selects elements of its first input, so that its outputs keep that type and quantization."""
 
+    def validate(self, inputs: Sequence[TensorInfo | None], outputs: Sequence[TensorInfo]) -> None:
+        for output in outputs:
+            if inputs[0] is None or inputs[0].dtype != output.dtype:
+                raise ValueError(f"cannot turn {inputs[0]} into elements of {output.dtype}")
+
 
 @dataclass(frozen=True, eq=False)
 class Deferred(Operator):
@@ -69,5 +75,6 @@ class Deferred(Operator):
         operator = self.resolve(
             *shapes, *(None if operand is None else operand.array for operand in parameters)
         )
-        operator.infer(*shapes)
+        for shape, output in zip(operator.infer(*shapes) or (), outputs):
+            current_limits().check_tensor(shape, output.dtype.itemsize)
         return operator.evaluate(outputs, *data)

@@ -1,81 +1,88 @@
 """Fixing a graph's shapes for one set of inputs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from armnn_py.errors import blame
-from armnn_py.graph.evaluation import evaluate_layer
+from armnn_py.errors import ModelError, blame
 from armnn_py.graph.graph import Graph, Layer, State, Tensor
 from armnn_py.graph.operator import Deferred
 from armnn_py.graph.operators.elementwise import Dequantize
 from armnn_py.graph.operators.movement import ShapeOf
-from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.graph.verification import verify_layer, verify_shape
+from armnn_py.numerics.encoding import Shape
+from armnn_py.passes.constants import DerivedConstants, are_constant, are_static
 
 
 def _shapes(tensors: Sequence[Tensor | None]) -> list[Shape | None]:
     return [None if tensor is None else tensor.info.shape for tensor in tensors]
 
 
-def _are_static(tensors: Sequence[Tensor | None]) -> bool:
-    return all(tensor is None or tensor.info.shape.is_static for tensor in tensors)
+def _specialized_layer(old: Layer, inputs: Sequence[Tensor | None]) -> Layer:
+    operator = old.operator
+    if isinstance(operator, Deferred):
+        split = len(inputs) - operator.parameters
+        data, parameters = inputs[:split], inputs[split:]
+        if are_static(data) and are_constant(parameters):
+            operator, inputs = (
+                operator.resolve(*_shapes(data), *(each and each.data for each in parameters)),
+                data,
+            )
+    inferred = operator.infer(*_shapes(inputs)) if are_static(inputs) else None
+    shapes: Sequence[Shape | None] = inferred or [None] * len(old.outputs)
+    if len(shapes) != len(old.outputs):
+        raise ModelError(f"has {len(old.outputs)} outputs, expected {len(shapes)}")
+    outputs = [
+        Tensor(tensor.name, tensor.info.with_shape(shape)) for tensor, shape in zip(old.outputs, shapes)
+    ]
+    layer = Layer(old.name, operator, inputs, outputs)
+    verify_layer(layer)
+    return layer
 
 
-def _are_constant(tensors: Sequence[Tensor | None]) -> bool:
-    return all(tensor is None or tensor.data is not None for tensor in tensors)
-
-
-def _resolved(layer: Layer) -> Layer:
-    if not isinstance(layer.operator, Deferred):
-        return layer
-    split = len(layer.inputs) - layer.operator.parameters
-    data, parameters = layer.inputs[:split], layer.inputs[split:]
-    if not (_are_static(data) and _are_constant(parameters)):
-        return layer
-    arrays = [None if tensor is None else tensor.data for tensor in parameters]
-    with blame(layer):
-        return Layer(layer.name, layer.operator.resolve(*_shapes(data), *arrays), data, layer.outputs)
-
-
-def _folded(layer: Layer) -> list[Array] | None:
-    source = layer.inputs[0] if layer.inputs else None
-    if isinstance(layer.operator, ShapeOf) and source and source.info.shape.is_static:
-        return [np.array(source.info.shape, layer.outputs[0].info.dtype)]
+def _folded(layer: Layer, constants: DerivedConstants) -> list[Tensor] | None:
+    if isinstance(layer.operator, ShapeOf) and are_static(layer.inputs):
+        (shape,), (output,) = _shapes(layer.inputs), layer.outputs
+        array = np.array(shape, output.info.dtype)
+        return [
+            constants.derive((shape, output.info), lambda: Tensor.constant(array, output.info, output.name))
+        ]
+    if not are_constant(layer.inputs):
+        return None
     # Dequantized weights stay as they are until the layers that use them have been made integer.
-    if _are_constant(layer.inputs) and not isinstance(layer.operator, Dequantize):
-        return evaluate_layer(layer, {})
-    return None
+    is_weights = isinstance(layer.operator, Dequantize) and layer.inputs[0] and layer.inputs[0].info.scales
+    return None if is_weights else constants.fold(layer)
 
 
-def specialize(graph: Graph, shapes: Sequence[Shape]) -> Graph:
-    """A copy for inputs of these shapes, with deferred operators resolved and shape arithmetic folded.
+def _specialized_sources(graph: Graph, shapes: Sequence[Shape | None]) -> dict[Tensor, Tensor]:
+    copies = {}
+    for old, shape in zip(
+        graph.sources, [*shapes, *(state.initial.shape for state in graph.states)], strict=True
+    ):
+        copies[old] = Tensor(old.name, old.info.with_shape(shape))
+        with blame(f"input {old.name!r}"):
+            verify_shape(copies[old].info)
+    return copies
+
+
+def specialize(
+    graph: Graph, shapes: Sequence[Shape | None], constants: DerivedConstants | None = None
+) -> Graph:
+    """A verified copy for inputs of these shapes, with deferred operators resolved and constants folded.
 
     A tensor whose shape depends on the data is left unspecified.
     """
-    source_shapes = [*shapes, *(state.initial.shape for state in graph.states)]
-    copies = {
-        old: Tensor(old.name, old.info.with_shape(shape)) for old, shape in zip(graph.sources, source_shapes)
-    }
+    constants = constants or DerivedConstants()
+    constants.begin_plan()
+    copies: dict[Any, Tensor] = _specialized_sources(graph, shapes)
     layers = []
     for old in graph.layers:
-        layer = _resolved(
-            replace(old, inputs=[tensor and copies.get(tensor, tensor) for tensor in old.inputs])
-        )
-        with blame(layer):
-            inferred = layer.operator.infer(*_shapes(layer.inputs)) if _are_static(layer.inputs) else None
-        if (values := _folded(layer)) is not None:
-            outputs = [
-                Tensor.constant(value, tensor.info, tensor.name) for tensor, value in zip(old.outputs, values)
-            ]
-        else:
-            new_shapes: Sequence[Shape | None] = inferred or [None] * len(old.outputs)
-            outputs = [
-                Tensor(tensor.name, tensor.info.with_shape(shape))
-                for tensor, shape in zip(old.outputs, new_shapes)
-            ]
-            layers.append(replace(layer, outputs=outputs))
-        copies.update(zip(old.outputs, outputs))
+        with blame(old):
+            layer = _specialized_layer(old, [copies.get(tensor, tensor) for tensor in old.inputs])
+        if (folded := _folded(layer, constants)) is None:
+            layers.append(layer)
+        copies.update(zip(old.outputs, folded or layer.outputs))
     return Graph(
         {name: copies[tensor] for name, tensor in graph.inputs.items()},
         {name: copies.get(tensor, tensor) for name, tensor in graph.outputs.items()},

@@ -1,28 +1,46 @@
 """From a file or bytes to a model."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from armnn_py import frontends
-from armnn_py.errors import blame
 from armnn_py.graph.graph import Graph
+from armnn_py.graph.limits import Limits
 from armnn_py.runtime.model import Model
-from armnn_py.runtime.placement import create_backend
+from armnn_py.runtime.options import DEFAULT_BACKENDS, Options
+from armnn_py.runtime.source import Source
+
+if TYPE_CHECKING:
+    from armnn_py.network.builder import Network
 
 
 def load(
-    source: str | os.PathLike[str] | bytes | Graph,
-    backends: Sequence[str] = ("CpuAcc", "CpuRef"),
+    source: "str | os.PathLike[str] | bytes | bytearray | memoryview | Graph | Network",
+    backends: Sequence[str] = DEFAULT_BACKENDS,
     threads: int | None = None,
     signature: str | None = None,
+    *,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    batch: int | None = None,
+    keep: Sequence[str] = (),
+    real_valued: bool = False,
+    optimize: bool = True,
+    device: int | str | None = None,
+    limits: Limits | None = None,
 ) -> Model:
-    """Load a TFLite or ONNX model. Each layer goes to the first of `backends` that accepts it."""
-    created = [create_backend(name, threads) for name in backends]
-    if isinstance(source, Graph):
-        return Model(source, created)
-    if isinstance(source, bytes):
-        return Model(frontends.parse(source, None, signature), created)
-    path = Path(source)
-    with blame(path):
-        return Model(frontends.parse(path.read_bytes(), path.parent, signature), created)
+    """Load a TFLite or ONNX model, from a path or from bytes, or a Network.
+
+    backends: each layer goes to the first of these that accepts it.
+    threads: how many the CPU kernels may use; None lets us choose.
+    signature: which of a TFLite file's signatures to run.
+    shapes: input shapes by name, in place of the file's; None marks a dimension that may change.
+    batch: run this many samples at once, even if the file says 1.
+    keep: names of inner tensors to return after the model's own outputs.
+    real_valued: take and return float32 in place of quantized integers.
+    optimize: if false, run the layers as the file has them.
+    device: the index of an OpenCL device for GpuAcc, or a part of its name.
+    limits: how much memory and time the model may ask for.
+    """
+    shapes, limits = {} if shapes is None else shapes, Limits() if limits is None else limits
+    options = Options(backends, threads, shapes, batch, keep, real_valued, optimize, device, limits)
+    return Model(Source.of(source, signature, limits), options)

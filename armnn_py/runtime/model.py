@@ -1,58 +1,157 @@
 """A loaded model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.interface import Backend
-from armnn_py.errors import InputError
+from armnn_py.errors import InputError, ModelError, UnsupportedError, blame
 from armnn_py.graph.graph import Graph
+from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Shape
-from armnn_py.passes.specialize import specialize
-from armnn_py.runtime.placement import Placement
-from armnn_py.runtime.plan import Plan
+from armnn_py.runtime.edges import adapted, example_shapes, unknown_name
+from armnn_py.runtime.inputs import Inputs, arranged, is_on_device
+from armnn_py.runtime.locks import ForkSafeLock
+from armnn_py.runtime.options import Options
+from armnn_py.runtime.placement import Placement, create_backends
+from armnn_py.runtime.plan import Plan, Planner
+from armnn_py.runtime.source import Source
 
-Inputs = Array | Sequence[Array] | Mapping[str, Array]
+_ndarray = np.ndarray
+
+
+class _Latest(NamedTuple):
+    plan: Plan | None = None
+    shapes: Sequence[Shape | None] | None = None
 
 
 class Model:
-    """`inputs` and `outputs` map names to their `TensorInfo`, in the file's order."""
+    """Made by `load`. `inputs` and `outputs` map names to their `TensorInfo`, in the file's order.
 
-    def __init__(self, graph: Graph, backends: Sequence[Backend]) -> None:
-        self.graph = graph
-        self.inputs = {name: tensor.info for name, tensor in graph.inputs.items()}
-        self.outputs = {name: tensor.info for name, tensor in graph.outputs.items()}
-        self._backends = backends
-        self._plans: dict[tuple[Shape, ...], Plan] = {}
-        self.reset()
-        self._recent = self.plan([tuple(size or 1 for size in info.shape) for info in self.inputs.values()])
+    `graph` is the parsed graph, and `state` has the arrays that carry over to the next call.
+    """
+
+    def __init__(self, source: Source, options: Options, graph: Graph | None = None) -> None:
+        self._source, self.options = source, options
+        self.backends = create_backends(options)
+        self.graph = graph or source.parse(options.limits)
+        self._state_lock = ForkSafeLock()
+        self._initial_state = [state.initial for state in self.graph.states]
+        self.state = self._initial_state
+        with blame(source.label), options.limits.applied():
+            graph = adapted(self.graph, options)
+            self.inputs = {name: tensor.info for name, tensor in graph.inputs.items()}
+            self._planner = Planner(graph, self.backends, options)
+            self._latest = _Latest(self._first_plan(graph))
+        # The shape and type that a lone array must have to skip the checks, what runs it, and a lone output.
+        self._shortcut: tuple[Shape | None, Any, Any, str | None] = (None, None, None, None)
+        self.outputs = {name: self._output_info(name, tensor.info) for name, tensor in graph.outputs.items()}
+        self._output_names = tuple(self.outputs)
+
+    @property
+    def _is_static(self) -> bool:
+        return all(info.shape.is_static for info in self.inputs.values())
+
+    def _first_plan(self, graph: Graph) -> Plan | None:
+        """Planning at load brings refusals early. Shapes that are only examples are not worth compiling for."""
+        if (shapes := example_shapes(graph)) is None:
+            return None
+        try:
+            return self._planner.plan(list(shapes.values()), compiled=self._is_static)
+        except ModelError as failure:
+            if self._is_static or isinstance(failure, UnsupportedError):
+                raise
+            return None  # The guess, such as an image of one pixel, may be all that is wrong.
+
+    def _output_info(self, name: str, declared: TensorInfo) -> TensorInfo:
+        planned = self._latest.plan.graph.outputs[name].info.shape if self._latest.plan else None
+        if self._is_static and planned is not None and planned.is_static:
+            return declared.with_shape(planned)
+        is_declared = name in self.graph.outputs and not (self.options.shapes or self.options.batch)
+        if is_declared and declared.shape.has_rank:
+            return declared
+        return declared.with_shape(
+            [None] * len(planned) if planned is not None and planned.has_rank else None
+        )
+
+    def run(self, inputs: Inputs) -> dict[str, Array]:
+        """Takes one array, a list in input order, or a dict by name. The caller owns the results."""
+        shape, dtype, run, only_output = self._shortcut
+        if type(inputs) is _ndarray and inputs.shape == shape and inputs.dtype == dtype:
+            if only_output is not None:
+                return {only_output: run((inputs,))[0]}
+            return dict(zip(self._output_names, run((inputs,))))
+        arrays = arranged(inputs, self.inputs)
+        plan = self._plan_for_call([array.shape for array in arrays])
+        if not plan.takes_device_arrays:
+            arrays = [np.asarray(array) if is_on_device(array) else array for array in arrays]
+        if not self._initial_state:
+            return dict(zip(self._output_names, plan.run(arrays)))
+        with self._state_lock.current:
+            results = plan.run([*arrays, *self.state])
+            self.state = results[len(self._output_names) :]
+        return dict(zip(self._output_names, results))
+
+    def _plan_for_call(self, shapes: list[Shape | None]) -> Plan:
+        plan, latest_shapes = self._latest
+        if plan is not None and shapes == latest_shapes:
+            return plan
+        with blame(self._source.label):
+            plan = self._planner.plan(shapes)
+        self._latest = _Latest(plan, shapes)
+        if len(shapes) == 1 and not self._initial_state:
+            (info,), names = self.inputs.values(), self._output_names
+            self._shortcut = (shapes[0], info.dtype, plan.run, names[0] if len(names) == 1 else None)
+        return plan
+
+    def arrange(self, inputs: Inputs) -> list[Array]:
+        """The arrays that `run` would use, checked and in order."""
+        return arranged(inputs, self.inputs)
+
+    def reset(self) -> None:
+        """Put recurrent state back to what it was at load."""
+        with self._state_lock.current:
+            self.state = self._initial_state
+
+    def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
+        """The compiled plan for inputs of these shapes, or for those of the latest call."""
+        if shapes is None:
+            sources = self._latest_plan().graph.inputs.values()
+            return self._planner.plan(
+                [each.info.shape if each.info.shape.has_rank else None for each in sources]
+            )
+        wanted = [tuple(shape) for shape in shapes]
+        admitted = [
+            None not in shape and info.shape.admits(shape)
+            for info, shape in zip(self.inputs.values(), wanted)
+        ]
+        if len(wanted) != len(self.inputs) or not all(admitted):
+            raise InputError(
+                f"shapes {wanted} do not fit the inputs {[info.shape for info in self.inputs.values()]}"
+            )
+        with blame(self._source.label):
+            return self._planner.plan(wanted)
+
+    def _latest_plan(self) -> Plan:
+        if self._latest.plan is None:
+            raise InputError("the model's shapes are not known yet: run it first, or load it with `shapes`")
+        return self._latest.plan
 
     @property
     def placement(self) -> list[Placement]:
         """Where each layer runs, for the shapes of the latest call."""
-        return self._recent.placement
+        return self._latest_plan().placement
 
-    def plan(self, shapes: Sequence[Shape]) -> Plan:
-        key = tuple(shapes)
-        if key not in self._plans:
-            self._plans[key] = Plan(specialize(self.graph, shapes), self._backends)
-        return self._plans[key]
+    def with_options(self, **changes: Any) -> "Model":
+        """The same model with other options of `load`, and fresh state. The file is not parsed again."""
+        known = [option.name for option in fields(Options)]
+        for name in changes.keys() - known:
+            raise unknown_name("option", name, known)
+        return Model(self._source, replace(self.options, **changes), self.graph)
 
-    def reset(self) -> None:
-        """Put recurrent state back to what it was at load."""
-        self._state = [state.initial for state in self.graph.states]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._source, self.options), {"state": [np.asarray(array) for array in self.state]}
 
-    def run(self, inputs: Inputs) -> dict[str, Array]:
-        """Takes one array, a list in input order, or a dict by name. The caller owns the results."""
-        if isinstance(inputs, Mapping):
-            inputs = [inputs[name] for name in self.inputs]
-        arrays = [inputs] if isinstance(inputs, np.ndarray) else list(inputs)
-        for (name, info), array in zip(self.inputs.items(), arrays, strict=True):
-            if array.dtype != info.dtype or not info.shape.admits(array.shape):
-                raise InputError(
-                    f"input {name!r} is {array.dtype}{array.shape}, expected {info.dtype}{info.shape}"
-                )
-        plan = self._recent = self.plan([array.shape for array in arrays])
-        results = plan.run([*arrays, *self._state])
-        self._state = results[len(self.outputs) :]
-        return dict(zip(self.outputs, results))
+    def __repr__(self) -> str:
+        return f"<armnn_py.Model of {self._source.label}: {list(self.inputs)} -> {list(self.outputs)}>"

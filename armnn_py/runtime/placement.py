@@ -1,20 +1,35 @@
 """Giving each layer to the first backend that accepts it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 
-from armnn_py.backends.interface import Accepted, Backend
-from armnn_py.errors import BackendError, UnsupportedError
+from armnn_py.backends.interface import Accepted, Backend, Refused
+from armnn_py.errors import BackendError, InputError, UnsupportedError
 from armnn_py.graph.graph import Layer
+from armnn_py.passes.constants import are_static
+from armnn_py.runtime.options import Options
 
 _BACKEND_PACKAGES = {"CpuAcc": "cpu", "CpuRef": "reference", "GpuAcc": "gpu"}
+_DEVICE_BACKEND = "GpuAcc"
+_NEEDS_SHAPES = Refused("its shapes depend on the data")
+_SHOWN_REFUSALS = 20
 
 
-def create_backend(name: str, threads: int | None) -> Backend:
-    if name not in _BACKEND_PACKAGES:
-        raise BackendError(f"there is no backend {name!r}; choose from {', '.join(_BACKEND_PACKAGES)}")
-    return getattr(import_module(f"armnn_py.backends.{_BACKEND_PACKAGES[name]}"), name)(threads)
+def create_backends(options: Options) -> dict[str, Backend]:
+    if options.device is not None and _DEVICE_BACKEND not in options.backends:
+        raise InputError(
+            f"device={options.device!r} is for {_DEVICE_BACKEND}, which is not among the backends"
+        )
+    backends = {}
+    for name in options.backends:
+        if name not in _BACKEND_PACKAGES:
+            raise BackendError(f"there is no backend {name!r}; choose from {', '.join(_BACKEND_PACKAGES)}")
+        kind = getattr(import_module(f"armnn_py.backends.{_BACKEND_PACKAGES[name]}"), name)
+        backends[name] = kind(
+            options.threads, **({"device": options.device} if name == _DEVICE_BACKEND else {})
+        )
+    return backends
 
 
 @dataclass(frozen=True)
@@ -29,12 +44,28 @@ class Placement:
     accepted: Accepted = field(repr=False, compare=False)
 
 
-def place(layer: Layer, backends: Sequence[Backend]) -> Placement:
+def _place(layer: Layer, backends: Iterable[Backend]) -> Placement | dict[str, str]:
     refusals: dict[str, str] = {}
+    is_static = are_static(layer.inputs) and are_static(layer.outputs)
     for backend in backends:
-        answer = backend.consider(layer)
+        answer = backend.consider(layer) if is_static or backend.takes_unknown_shapes else _NEEDS_SHAPES
         if isinstance(answer, Accepted):
             return Placement(layer.name, layer.operator.kind, backend.name, answer.kernel, refusals, answer)
         refusals[backend.name] = answer.reason
-    reasons = "; ".join(f"{name}: {reason}" for name, reason in refusals.items())
-    raise UnsupportedError(f"no backend takes {layer}. {reasons}")
+    return refusals
+
+
+def place(layers: Iterable[Layer], backends: Iterable[Backend]) -> list[Placement]:
+    """If any layer finds no backend, one error lists them with their reasons."""
+    placement, homeless = [], []
+    for layer in layers:
+        if isinstance(answer := _place(layer, backends), Placement):
+            placement.append(answer)
+        else:
+            homeless.append(f"{layer}: " + "; ".join(f"{name}: {reason}" for name, reason in answer.items()))
+    if homeless:
+        shown = "".join(f"\n  {line}" for line in homeless[:_SHOWN_REFUSALS])
+        raise UnsupportedError(
+            f"no backend takes {len(homeless)} layer(s); add CpuRef, which takes all:{shown}"
+        )
+    return placement

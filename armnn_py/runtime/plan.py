@@ -1,65 +1,78 @@
-"""A graph made ready to run on inputs of one set of shapes."""
+"""Graphs made ready to run on inputs of one set of shapes, and a cache of them."""
 
-import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
 
 from armnn_py.backends.interface import Backend, Executable
-from armnn_py.graph.evaluation import value_of
-from armnn_py.graph.graph import Graph, Tensor
-from armnn_py.numerics.encoding import Array
+from armnn_py.graph.graph import Graph
+from armnn_py.graph.verification import verify_memory
+from armnn_py.numerics.encoding import Shape
+from armnn_py.passes.constants import DerivedConstants
+from armnn_py.passes.optimize import optimized, with_unique_names
+from armnn_py.passes.specialize import specialize
+from armnn_py.runtime.locks import ForkSafeLock
+from armnn_py.runtime.options import Options
 from armnn_py.runtime.placement import Placement, place
+from armnn_py.runtime.steps import Step, StepRunner, compile_steps
 
-
-class Step(NamedTuple):
-    """One call of one backend."""
-
-    run: Executable
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-    makes_new_arrays: bool
-
-
-def _compile_steps(graph: Graph, placement: Sequence[Placement], backends: Sequence[Backend]) -> list[Step]:
-    by_name = {backend.name: backend for backend in backends}
-    runs = itertools.groupby(placement, lambda placed: (placed.backend, placed.kernel != "numpy"))
-    needed, steps = set(graph.results), []
-    for (name, compiled), run in reversed([(key, [placed.accepted for placed in run]) for key, run in runs]):
-        made = dict.fromkeys(tensor for accepted in run for tensor in accepted.layer.outputs)
-        read = dict.fromkeys(tensor for accepted in run for tensor in accepted.layer.inputs)
-        inputs = [tensor for tensor in read if tensor and tensor.data is None and tensor not in made]
-        outputs = [tensor for tensor in made if tensor in needed]
-        needed.update(inputs)
-        # Keeping the graph's order lets a plan of one step hand its arguments straight through.
-        inputs = graph.sources if set(inputs) == set(graph.sources) else inputs
-        outputs = list(dict.fromkeys(graph.results)) if set(outputs) == set(graph.results) else outputs
-        steps.append(Step(by_name[name].compile(run, inputs, outputs), inputs, outputs, compiled))
-    return steps[::-1]
+CACHED_PLANS = 32
 
 
 class Plan:
-    """`run` takes the graph's sources and returns its results, as arrays that the caller owns."""
+    """`run` takes the graph's sources and returns its results, unchecked, as arrays that the caller owns."""
 
-    def __init__(self, graph: Graph, backends: Sequence[Backend]) -> None:
-        self.graph = graph
-        self.placement = [place(layer, backends) for layer in graph.layers]
-        self.steps = _compile_steps(graph, self.placement, backends)
-        self.run: Executable = self._run_steps
-        if [step[1:] for step in self.steps] == [(graph.sources, graph.results, True)]:
-            self.run = self.steps[0].run
+    steps: list[Step]
+    run: Executable
 
-    def _run_steps(self, arrays: Sequence[Array]) -> list[Array]:
-        values = dict(zip(self.graph.sources, arrays))
-        unshared: set[Tensor] = set()
-        for step in self.steps:
-            values.update(zip(step.outputs, step.run([values[tensor] for tensor in step.inputs])))
-            unshared.update(step.outputs if step.makes_new_arrays else ())
-        results = []
-        for tensor in self.graph.results:
-            results.append(
-                values[tensor] if tensor in unshared else np.array(value_of(tensor, values), order="C")
-            )
-            unshared.discard(tensor)
-        return results
+    def __init__(self, unoptimized_graph: Graph, graph: Graph, placement: list[Placement]) -> None:
+        self.unoptimized_graph, self.graph, self.placement = unoptimized_graph, graph, placement
+        self.is_compiled = self.takes_device_arrays = False
+
+    def compile(self, backends: Mapping[str, Backend], options: Options) -> None:
+        self.steps = steps = compile_steps(self.graph, self.placement, backends)
+        edges = [(step.inputs, step.outputs) for step in steps]
+        if edges == [(self.graph.sources, self.graph.results)] and steps[0].is_compiled:
+            self.run = steps[0].run
+            self.takes_device_arrays = backends[self.placement[0].backend].takes_device_arrays
+        else:
+            self.run = StepRunner(self.graph, steps, options.limits)
+        self.is_compiled = True
+
+
+class Planner:
+    """Makes the plans of one model, one at a time, and keeps the most recently used."""
+
+    def __init__(self, graph: Graph, backends: Mapping[str, Backend], options: Options) -> None:
+        self._graph, self._backends, self._options = graph, backends, options
+        self._constants = DerivedConstants()
+        self._plans: OrderedDict[tuple[Shape | None, ...], Plan] = OrderedDict()
+        self._cache_lock, self._planning_lock = ForkSafeLock(), ForkSafeLock()
+
+    def plan(self, shapes: Sequence[Shape | None], compiled: bool = True) -> Plan:
+        key = tuple(shapes)
+        # Calls with known shapes do not wait while another thread compiles.
+        if (plan := self._cached(key)) and plan.is_compiled:
+            return plan
+        with self._planning_lock.current, self._options.limits.applied():
+            plan = self._cached(key) or self._placed(key)
+            if compiled and not plan.is_compiled:
+                plan.compile(self._backends, self._options)
+            with self._cache_lock.current:
+                self._plans[key] = plan
+                while len(self._plans) > CACHED_PLANS:
+                    self._plans.popitem(last=False)
+        return plan
+
+    def _cached(self, key: tuple[Shape | None, ...]) -> Plan | None:
+        with self._cache_lock.current:
+            if plan := self._plans.get(key):
+                self._plans.move_to_end(key)
+        return plan
+
+    def _placed(self, shapes: Sequence[Shape | None]) -> Plan:
+        specialized = specialize(self._graph, shapes, self._constants)
+        graph = with_unique_names(
+            optimized(specialized, self._constants) if self._options.optimize else specialized
+        )
+        verify_memory(graph)
+        return Plan(specialized, graph, place(graph.layers, self._backends.values()))

@@ -9,6 +9,7 @@ from armnn_py.graph.graph import Layer, Tensor
 
 class CpuRef(Backend):
     name = "CpuRef"
+    takes_unknown_shapes = True
 
     def consider(self, layer: Layer) -> Accepted:
         return Accepted(layer, "numpy")

@@ -1,0 +1,76 @@
+"""The passes, in the order in which they run."""
+
+from dataclasses import replace
+
+from armnn_py.graph.graph import Graph
+from armnn_py.passes import activations, conversions, integer_layers, padding, simplify, transposes, weights
+from armnn_py.passes.constants import DerivedConstants
+from armnn_py.passes.rewriting import Editor, Rule
+
+_TIDYING = (simplify.remove_identity, simplify.merge_repeats, transposes.merge_transposes)
+
+# For each layer, the first rule of a pass that applies is taken.
+PASSES: dict[str, tuple[Rule, ...]] = {
+    "move to channels-last": (
+        *_TIDYING,
+        simplify.remove_broadcast,
+        activations.extreme_as_clamp,
+        transposes.sink_through_elementwise,
+        transposes.sink_through_axes,
+        transposes.sink_through_reduction,
+        transposes.sink_through_reshape,
+        simplify.squash_equal_siblings,
+    ),
+    "make integer layers": (
+        *_TIDYING,
+        weights.matmul_as_dense,
+        weights.add_as_bias,
+        conversions.sink_dequantize,
+        conversions.merge_conversions,
+        integer_layers.fuse_weighted_group,
+        integer_layers.fuse_plain_group,
+        integer_layers.tabulate_chain,
+        conversions.hoist_quantize,
+    ),
+    "fuse": (
+        simplify.fold_constants,
+        *_TIDYING,
+        transposes.transpose_as_reshape,
+        transposes.fold_flatten_into_dense,
+        padding.fold_pad_into_convolution,
+        padding.fold_pad_into_pooling,
+        weights.fold_batch_norm,
+        activations.fuse_activation,
+        simplify.squash_equal_siblings,
+    ),
+}
+
+
+def _unused(name: str, taken: dict[str, int]) -> str:
+    chosen = name
+    while chosen in taken:
+        taken[name] += 1
+        chosen = f"{name}#{taken[name]}"
+    taken[chosen] = 1
+    return chosen
+
+
+def with_unique_names(graph: Graph) -> Graph:
+    """Tools find layers by name, but files repeat names and rules copy them."""
+    taken: dict[str, int] = {}
+    layers = []
+    for layer in graph.layers:
+        name = _unused(layer.name, taken)
+        layers.append(layer if name == layer.name else replace(layer, name=name))
+    taken = dict.fromkeys((tensor.name for tensor in graph.sources), 1)
+    for tensor in (tensor for layer in layers for tensor in layer.outputs):
+        tensor.name = _unused(tensor.name, taken)
+    return replace(graph, layers=layers)
+
+
+def optimized(graph: Graph, constants: DerivedConstants) -> Graph:
+    """Takes a graph from `specialize`, and leaves it as it is."""
+    editor = Editor(graph, constants)
+    for rules in PASSES.values():
+        editor.apply(rules)
+    return editor.finish()

@@ -1,0 +1,72 @@
+"""Rules that remove work which changes nothing, or is done twice."""
+
+import numpy as np
+
+from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.graph.operator import Elementwise, Movement, Operator
+from armnn_py.graph.operators.elementwise import Cast, Dequantize, ElementwiseBinary, Relabel
+from armnn_py.graph.operators.movement import BroadcastTo, Concat, Pad, Reshape, Slice
+from armnn_py.passes.constants import are_constant
+from armnn_py.passes.rewriting import Editor, Rewrite, info_of, instead, rule
+
+
+@rule(Operator)
+def fold_constants(editor: Editor, operator: Operator, layer: Layer, *inputs: Tensor | None) -> Rewrite:
+    """f(constants) -> constant."""
+    return editor.constants.fold(layer)[0] if are_constant(inputs) else None
+
+
+@rule(Reshape, Pad, Slice, BroadcastTo, Concat, Relabel, Cast)
+def remove_identity(
+    editor: Editor, operator: Operator, layer: Layer, source: Tensor, *others: Tensor
+) -> Rewrite:
+    """A layer that keeps its input's shape, order, type and quantization -> its input."""
+    output = info_of(layer)
+    if others or source.info.shape != output.shape or not source.info.is_type_space_match(output):
+        return None
+    reverses = isinstance(operator, Slice) and any(taken.step < 0 for taken in operator.ranges)
+    return None if reverses else source
+
+
+@rule(Reshape, Relabel)
+def merge_repeats(editor: Editor, operator: Operator, layer: Layer, source: Tensor) -> Rewrite:
+    """Reshape(Reshape(x)) -> Reshape(x), and so for Relabel."""
+    inner = editor.match(source, type(operator))
+    if inner is None or (isinstance(operator, Reshape) and not keeps_meaning(inner.layer)):
+        return None
+    return instead(layer, operator, [inner.source])
+
+
+@rule(ElementwiseBinary)
+def remove_broadcast(editor: Editor, operator: Operator, layer: Layer, *inputs: Tensor) -> Rewrite:
+    """f(BroadcastTo(x), y) -> f(x, y), where f would broadcast x that far by itself."""
+    for index, tensor in enumerate(inputs):
+        if (inner := editor.match(tensor, BroadcastTo)) and keeps_meaning(inner.layer):
+            narrow = [*inputs[:index], inner.source, *inputs[index + 1 :]]
+            if np.broadcast_shapes(*(operand.info.shape for operand in narrow)) == info_of(layer).shape:
+                return instead(layer, operator, narrow)
+    return None
+
+
+@rule(Movement, Elementwise, Concat, Dequantize)
+def squash_equal_siblings(
+    editor: Editor, operator: Operator, layer: Layer, *inputs: Tensor | None
+) -> Rewrite:
+    """The same operator on the same inputs as an earlier layer -> that layer's output."""
+    twin = earlier_output(editor, operator, *inputs)
+    if twin is not None and twin.info.is_type_space_match(info_of(layer)):
+        return twin
+    editor.notes[(operator, *inputs)] = layer.outputs[0]
+    return None
+
+
+def earlier_output(editor: Editor, operator: Operator, *inputs: Tensor | None) -> Tensor | None:
+    """The output of such a layer, if `squash_equal_siblings` has seen one in this pass."""
+    twin = editor.notes.get((operator, *inputs))
+    return twin if twin is not None and editor.is_alive(twin) else None
+
+
+def keeps_meaning(layer: Layer) -> bool:
+    """Whether stored elements mean the same in the layer's first input and its output, wherever they lie."""
+    source, output = layer.inputs[0], info_of(layer)
+    return source is not None and len(output.scales) <= 1 and source.info.is_type_space_match(output)
