@@ -27,7 +27,7 @@ def subgraphs(layer: Layer) -> Iterator[Graph]:
 
 
 def verify_graph(graph: Graph, depth: int = 0) -> int:
-    """Check the wiring, and every tensor as far as it is known. Returns the count of layers, bodies included."""
+    """Check the wiring, and each tensor as far as it is known. Returns the layer count, with bodies."""
     limits, count = current_limits(), len(graph.layers)
     limits.check("nesting", depth)
     limits.check("layers", count)

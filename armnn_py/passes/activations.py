@@ -7,7 +7,7 @@ from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.operator import Operator
 from armnn_py.graph.operators.elementwise import Activation, ElementwiseBinary
 from armnn_py.graph.operators.reducing import Pooling
-from armnn_py.graph.operators.weighted import Convolution, DepthwiseConvolution, FullyConnected
+from armnn_py.graph.operators.weighted import Weighted
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.encoding import Bounds
 from armnn_py.numerics.quantization import Rounding, quantized_bounds
@@ -68,7 +68,7 @@ def fuse_activation(editor: Editor, operator: Activation, layer: Layer, source: 
         and quantized_bounds(bounds, output.encoding, operator.rounding) == output.encoding.limits
     ):
         return source
-    kinds = (Convolution, DepthwiseConvolution, FullyConnected, Pooling, ElementwiseBinary, Activation)
+    kinds = (Weighted, Pooling, ElementwiseBinary, Activation)
     inner = editor.match(source, *kinds, alone=True)
     if inner is None or (output.is_quantized and inner.operator.rounding is not operator.rounding):
         return None

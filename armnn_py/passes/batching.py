@@ -7,11 +7,18 @@ from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.operator import Elementwise, Operator
 from armnn_py.graph.operators.lookup import Lookup
 from armnn_py.graph.operators.movement import BroadcastTo, Concat, Pad, Reshape, Slice, Transpose
-from armnn_py.graph.operators.reducing import ArgMinMax, Pooling, Reduce, Softmax
-from armnn_py.graph.operators.weighted import BatchMatMul, Convolution, DepthwiseConvolution, FullyConnected
+from armnn_py.graph.operators.reducing import (
+    AlongAxis,
+    ArgMinMax,
+    LocalResponseNormalization,
+    Pooling,
+    Reduce,
+)
+from armnn_py.graph.operators.resize import Resize
+from armnn_py.graph.operators.weighted import BatchMatMul, RoundRows, Weighted
 from armnn_py.passes.specialize import specialize
 
-_PER_SAMPLE = (Convolution, DepthwiseConvolution, FullyConnected, Pooling, Lookup)
+_PER_SAMPLE = (Weighted, Pooling, Resize, LocalResponseNormalization, Lookup)
 
 
 def _broadcasts_per_sample(layer: Layer, varying: set[Tensor]) -> bool:
@@ -34,7 +41,9 @@ def _leaves_first_axis(operator: Operator, shape: tuple[int, ...]) -> bool:
             return ranges[0] == range(shape[0])
         case Reduce(axes=axes):
             return all(axis % len(shape) for axis in axes)
-        case Softmax(axis=axis) | ArgMinMax(axis=axis):
+        case RoundRows(row_rank=row_rank):
+            return row_rank < len(shape)
+        case AlongAxis(axis=axis) | ArgMinMax(axis=axis):
             return axis % len(shape) != 0
     return isinstance(operator, _PER_SAMPLE) and len(shape) > 1
 

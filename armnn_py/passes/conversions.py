@@ -9,11 +9,13 @@ from armnn_py.graph.operator import Movement, Operator
 from armnn_py.graph.operators.elementwise import Activation, Dequantize, Quantize
 from armnn_py.graph.operators.movement import Concat, Pad, Reshape, Transpose
 from armnn_py.graph.operators.reducing import Pooling, Reduce
+from armnn_py.graph.operators.resize import Resize
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import UNBOUNDED, Shape
 from armnn_py.numerics.pooling import PoolingAlgorithm
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
+from armnn_py.numerics.resize import ResizeMethod
 from armnn_py.passes.activations import clamp_bounds
 from armnn_py.passes.rewriting import Editor, Match, Rewrite, info_of, instead, rule
 from armnn_py.passes.weights import is_float32, with_axis
@@ -43,6 +45,8 @@ def _only_selects(operator: Operator, source: Shape) -> bool:
             return False
         pads = zip(window.pads(source[1:-1]), window.size, window.dilations)
         return all(not any(pair) or (max(pair) < size and dilation == 1) for pair, size, dilation in pads)
+    if isinstance(operator, Resize):
+        return operator.method is ResizeMethod.NearestNeighbor
     if isinstance(operator, Reduce):
         return operator.operation in (ReduceOperation.Max, ReduceOperation.Min) and 0 not in source
     return operator.value == 0 if isinstance(operator, Pad) else isinstance(operator, Movement)
@@ -63,7 +67,7 @@ def _moved_axis(operator: Operator, info: TensorInfo, output: Shape) -> int | No
     return None
 
 
-@rule(Movement, Pooling, Reduce)
+@rule(Movement, Pooling, Reduce, Resize)
 def sink_dequantize(
     editor: Editor, operator: Operator, layer: Layer, source: Tensor, *rest: Tensor
 ) -> Rewrite:
@@ -103,7 +107,7 @@ def hoist_quantize(editor: Editor, operator: Quantize, layer: Layer, source: Ten
     if operator.rounding is not Rounding.ONNX or not is_plain_quantized(output) or not is_float32(source):
         return None
     inner = editor.match(source, Activation) or editor.match(
-        source, Movement, Concat, Pooling, Reduce, alone=True
+        source, Movement, Concat, Pooling, Reduce, Resize, alone=True
     )
     if inner is None or not is_float32(inner.source):
         return None

@@ -18,7 +18,8 @@ from armnn_py.graph.operators.elementwise import (
 )
 from armnn_py.graph.operators.lookup import Lookup
 from armnn_py.graph.operators.reducing import Pooling, Reduce, Softmax
-from armnn_py.graph.operators.weighted import BatchMatMul, Convolution, DepthwiseConvolution, FullyConnected
+from armnn_py.graph.operators.resize import Resize
+from armnn_py.graph.operators.weighted import BatchMatMul, Weighted
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, every_value
 from armnn_py.numerics.pooling import PoolingAlgorithm
@@ -31,7 +32,7 @@ from armnn_py.passes.weights import is_float32
 _LONGEST_CHAIN = 32
 # Rounding a bias to the scale of the sums may move an output by this many steps, so it stays within one.
 _BIAS_ERROR = 0.25
-_LARGEST_BIAS = 2**30
+_LARGEST_BIAS = 2**31 - 1
 
 
 def _stored(editor: Editor, tensor: Tensor | None) -> Tensor | None:
@@ -67,7 +68,9 @@ def _has_integer_form(operator: Operator) -> bool:
 @rule(Quantize)
 def fuse_plain_group(editor: Editor, operator: Quantize, layer: Layer, source: Tensor) -> Rewrite:
     """Quantize(f(Dequantize(q), ...)) -> f(q, ...), for layers without weights."""
-    inner = _group(editor, layer, Activation, ElementwiseUnary, ElementwiseBinary, Pooling, Reduce, Softmax)
+    inner = _group(
+        editor, layer, Activation, ElementwiseUnary, ElementwiseBinary, Pooling, Reduce, Softmax, Resize
+    )
     if inner is None or not _has_integer_form(inner.operator) or 0 in inner.source.info.shape:
         return None
     inputs = [_stored(editor, tensor) for tensor in inner.layer.inputs]
@@ -79,11 +82,11 @@ def _integer_weights(editor: Editor, operator: Operator, weights: Tensor | None)
     if (found := dequantized(editor, weights)) is None:
         return None
     stored, info = found.source, found.source.info
-    output_axis = 0 if isinstance(operator, Convolution | FullyConnected) else len(info.shape) - 1
+    output_axis = (operator.output_channel_axis if isinstance(operator, Weighted) else -1) % len(info.shape)
     is_summed_over = isinstance(operator, BatchMatMul) and len(info.shape) < 2
     if len(info.scales) > 1 and (info.block_size or info.quantization_dim != output_axis or is_summed_over):
         return None
-    if info.dtype.itemsize != 1 or not info.is_quantized:
+    if info.dtype.itemsize != 1 or not info.is_quantized or min(info.scales, default=1) <= 0:
         return None
     # Types narrower than a byte are widened, so that the kernels for bytes serve them.
     return (
@@ -106,7 +109,7 @@ def _integer_bias(editor: Editor, bias: Tensor, scales: Array, output_scale: flo
     with np.errstate(all="ignore"):
         exact = real.ravel() / scales
         rounded = np.rint(exact)
-        fits = (np.abs(rounded) < _LARGEST_BIAS) & (
+        fits = (np.abs(rounded) <= _LARGEST_BIAS) & (
             np.abs(rounded - exact) * scales <= _BIAS_ERROR * output_scale
         )
     if not fits.all():
@@ -123,8 +126,8 @@ def _integer_bias(editor: Editor, bias: Tensor, scales: Array, output_scale: flo
 
 @rule(Quantize)
 def fuse_weighted_group(editor: Editor, operator: Quantize, layer: Layer, source: Tensor) -> Rewrite:
-    """Quantize(Convolution(Dequantize(q), Dequantize(w), b)) -> Convolution(q, w, b'), and so for products."""
-    inner = _group(editor, layer, Convolution, DepthwiseConvolution, FullyConnected, BatchMatMul)
+    """Quantize(f(Dequantize(q), Dequantize(w), b)) -> f(q, w, b'), for convolutions and matrix products."""
+    inner = _group(editor, layer, Weighted, BatchMatMul)
     if inner is None:
         return None
     images, weights, *rest = inner.layer.inputs
@@ -164,7 +167,7 @@ def _chain(editor: Editor, end: Tensor) -> tuple[list[Layer], Tensor] | None:
 
 @rule(Quantize)
 def tabulate_chain(editor: Editor, operator: Quantize, layer: Layer, source: Tensor) -> Rewrite:
-    """Quantize(f(Dequantize(q))) -> Lookup(q), for any elementwise f of q alone. The table is f's own result."""
+    """Quantize(f(Dequantize(q))) -> Lookup(q), by running an elementwise f on every value of q."""
     output = info_of(layer)
     if not is_plain_quantized(output, 1) or (found := _chain(editor, source)) is None:
         return None

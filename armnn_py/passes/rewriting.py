@@ -59,7 +59,7 @@ def without_dead_layers(graph: Graph) -> Graph:
 
 
 class Editor:
-    """A graph being rewritten. A layer goes as soon as nothing reads its outputs. The original is untouched."""
+    """A copy of a graph, being rewritten. A layer goes as soon as nothing reads its outputs."""
 
     def __init__(self, graph: Graph, constants: DerivedConstants) -> None:
         self.constants = constants
@@ -99,9 +99,9 @@ class Editor:
     ) -> Tensor:
         """The output of a new layer, with the type and quantization of `like` or of its first input."""
         first = next(tensor for tensor in inputs if tensor is not None)
-        (shape,) = operator.infer(*(tensor and tensor.info.shape for tensor in inputs)) or [None]
+        shapes = operator.infer(*(tensor and tensor.info.shape for tensor in inputs))
         name = name or f"{first.name}/{operator.kind}"
-        output = Tensor(f"{name}/out", (like or first.info).with_shape(shape))
+        output = Tensor(f"{name}/out", (like or first.info).with_shape(shapes[0] if shapes else None))
         layer = Layer(name, operator, inputs, [output])
         if are_constant(inputs):
             return self.constants.fold(layer)[0]

@@ -7,7 +7,7 @@ from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.operator import Elementwise, Operator
 from armnn_py.graph.operators.lookup import Lookup
 from armnn_py.graph.operators.movement import Concat, Pad, Reshape, Slice, Transpose
-from armnn_py.graph.operators.reducing import ArgMinMax, Reduce, Softmax
+from armnn_py.graph.operators.reducing import AlongAxis, ArgMinMax, Reduce
 from armnn_py.graph.operators.weighted import FullyConnected
 from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.reduction import positive_axes
@@ -94,7 +94,7 @@ def sink_through_elementwise(editor: Editor, operator: Operator, layer: Layer, *
     return _then_transpose(editor, layer, operator, operands, moved, order)
 
 
-@rule(Pad, Slice, Softmax, Lookup)
+@rule(Pad, Slice, AlongAxis, Lookup)
 def sink_through_axes(
     editor: Editor, operator: Operator, layer: Layer, source: Tensor, *rest: Tensor
 ) -> Rewrite:
@@ -106,7 +106,7 @@ def sink_through_axes(
         operator = replace(operator, pads=tuple(operator.pads[axis] for axis in _inverse(order)))
     elif isinstance(operator, Slice):
         operator = replace(operator, ranges=tuple(operator.ranges[axis] for axis in _inverse(order)))
-    elif isinstance(operator, Softmax):
+    elif isinstance(operator, AlongAxis):
         if order[operator.axis] != len(order) - 1:  # Along any other axis it would be slower.
             return None
         operator = replace(operator, axis=-1)

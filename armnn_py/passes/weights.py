@@ -8,7 +8,7 @@ from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.operators.elementwise import ElementwiseBinary
 from armnn_py.graph.operators.movement import Reshape, Transpose
-from armnn_py.graph.operators.weighted import BatchMatMul, Convolution, DepthwiseConvolution, FullyConnected
+from armnn_py.graph.operators.weighted import BatchMatMul, FullyConnected, Weighted
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.encoding import UNBOUNDED
@@ -58,7 +58,7 @@ def _weighted_and_vector(
         return None
     commutes = operator.operation in (BinaryOperation.Add, BinaryOperation.Mul)
     for source, vector in (layer.inputs, layer.inputs[::-1])[: 1 + commutes]:
-        inner = editor.match(source, Convolution, DepthwiseConvolution, FullyConnected, alone=True)
+        inner = editor.match(source, Weighted, alone=True)
         if not (inner and vector and editor.is_fixed(vector) and inner.operator.activation == UNBOUNDED):
             continue
         shape, output = vector.info.shape, info_of(layer).shape
@@ -102,7 +102,7 @@ def fold_batch_norm(editor: Editor, operator: ElementwiseBinary, layer: Layer, *
         return None
     step, channels = ElementwiseBinary(operator.operation), info_of(layer).shape[-1]
     if is_factor:
-        is_channels_last = isinstance(inner.operator, DepthwiseConvolution)
+        is_channels_last = inner.operator.output_channel_axis == -1
         along_outputs = Reshape((-1,) + (1,) * (0 if is_channels_last else len(weights.info.shape) - 1))
         weights = editor.add(step, [weights, editor.add(along_outputs, [vector])])
     bias = bias or editor.constants.derive(

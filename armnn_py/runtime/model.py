@@ -54,7 +54,7 @@ class Model:
         return all(info.shape.is_static for info in self.inputs.values())
 
     def _first_plan(self, graph: Graph) -> Plan | None:
-        """Planning at load brings refusals early. Shapes that are only examples are not worth compiling for."""
+        """Planning at load brings refusals early. Mere example shapes are not worth compiling for."""
         if (shapes := example_shapes(graph)) is None:
             return None
         try:

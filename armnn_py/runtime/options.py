@@ -24,7 +24,7 @@ def _count(option: str, value: object, most: int | None = None) -> int | None:
     if (
         isinstance(value, bool)
         or not isinstance(value, numbers.Integral)
-        or not 1 <= int(value) <= (most or value)
+        or not 1 <= int(value) <= (most or int(value))
     ):
         expected = f"from 1 to {most}" if most else "1 or more"
         raise InputError(f"{option} must be None or a whole number, {expected}, not {value!r}")

@@ -67,7 +67,8 @@ def _check_result(tensor: Tensor, value: Any) -> None:
     info = tensor.info
     if isinstance(value, np.ndarray) and (value.dtype != info.dtype or not info.shape.admits(value.shape)):
         raise ModelError(
-            f"tensor {tensor.name!r} came out as {value.dtype}{value.shape}, but should be {info.dtype}{info.shape}"
+            f"tensor {tensor.name!r} came out as {value.dtype}{value.shape}, "
+            f"but should be {info.dtype}{info.shape}"
         )
 
 
