@@ -6,11 +6,19 @@ import numpy as np
 
 from armnn_py.errors import blame
 from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.graph.limits import current_limits
 from armnn_py.numerics.encoding import Array, Operand
 
 
 def value_of(tensor: Tensor, values: Mapping[Tensor, Array]) -> Array:
     return values[tensor] if tensor.data is None else tensor.data
+
+
+def _check_shapes(layer: Layer, operands: Sequence[Operand | None]) -> None:
+    """What planning does for a layer whose shapes it knows."""
+    shapes = layer.operator.infer(*(None if operand is None else operand.array.shape for operand in operands))
+    for tensor, shape in zip(layer.outputs, shapes or ()):
+        current_limits().check_tensor(shape, tensor.info.dtype.itemsize)
 
 
 def evaluate_layer(layer: Layer, values: Mapping[Tensor, Array]) -> list[Array]:
@@ -21,8 +29,10 @@ def evaluate_layer(layer: Layer, values: Mapping[Tensor, Array]) -> list[Array]:
             None if tensor is None else Operand(value_of(tensor, values), tensor.info.encoding)
             for tensor in layer.inputs
         ]
+        if not all(tensor.info.shape.is_static for tensor in layer.outputs):
+            _check_shapes(layer, operands)
         results = layer.operator.evaluate([tensor.info.encoding for tensor in layer.outputs], *operands)
-    return [np.asarray(result) if isinstance(result, np.generic) else result for result in results]
+    return [np.asarray(result) for result in results]
 
 
 def last_uses(layers: Sequence[Layer], kept: Iterable[Tensor]) -> list[list[Tensor]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from armnn_py.numerics.encoding import Array, is_integer
 
+_NARROW_WIDTHS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4_e2m1fn": 4}
 _EXPONENT_BIAS = 127
 _NAN_EXPONENT = 255
 
@@ -20,10 +21,14 @@ class PowerRounding(Enum):
 
 
 def widened(values: Array) -> Array:
-    """Floats narrower than float32 as float32, so that a formula rounds only once; narrow integers as int8."""
-    if values.dtype.kind == "V":
+    """Narrow floats as float32, so that a formula rounds only once, and narrow integers as int8."""
+    if values.dtype.kind == "V" or (values.dtype.kind == "f" and values.itemsize < 4):
         return values.astype(np.int8 if is_integer(values.dtype) else np.float32)
-    return values.astype(np.float32) if values.dtype == np.float16 else values
+    return values
+
+
+def bit_width(dtype: np.dtype[Any]) -> int:
+    return _NARROW_WIDTHS.get(dtype.name, 8 * dtype.itemsize)
 
 
 def _to_power_of_two(values: Array, saturate: bool, rounding: PowerRounding) -> Array:
@@ -51,8 +56,7 @@ def cast(
     values = _from_text(values, dtype) if values.dtype == object else values
     if dtype.kind == "O":
         return widened(values).astype(str).astype(object)
-    if values.dtype.kind == "V" or values.dtype.itemsize == 1:
-        values = widened(values.astype(np.float32) if values.dtype.kind == "f" else values)
+    values = widened(values)
     if dtype.itemsize > 1 or dtype.kind in "biu":
         return values.astype(dtype)
     if is_integer(dtype):

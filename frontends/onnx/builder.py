@@ -19,10 +19,10 @@ from armnn_py.graph.operators.elementwise import (
     ElementwiseUnary,
     Relabel,
 )
-from armnn_py.graph.operators.movement import Reshape, ShapeOf, Transpose
+from armnn_py.graph.operators.movement import BroadcastTo, Reshape, ShapeOf, Transpose
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.binary import BinaryOperation
-from armnn_py.numerics.encoding import Shape
+from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.movement import transposed
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
@@ -36,6 +36,10 @@ INT64 = TensorInfo(None, DataType.Signed64)
 
 # A constant that outgrows both this and its sources is left to planning, which has memory limits.
 _FOLDED_ELEMENTS = 2**16
+
+
+def integers(array: Array) -> Shape:
+    return tuple(array.ravel().tolist())
 
 
 def _static_shapes(tensors: Inputs) -> list[Shape | None] | None:
@@ -75,6 +79,7 @@ class Builder:
     def add_many(self, operator: Operator, inputs: Inputs, likes: Sequence[TensorInfo]) -> list[Tensor]:
         """Append a layer whose outputs have the types and quantizations of `likes`."""
         known = _static_shapes(inputs)
+        operator.validate([tensor and tensor.info for tensor in inputs], likes)
         shapes = None if known is None else operator.infer(*known)
         kind = operator.kind
         outputs = [
@@ -145,6 +150,9 @@ class Builder:
             return Tensor.constant(np.array(source.info.shape, np.int64))
         return self.add(ShapeOf(), [source], INT64)
 
+    def fill(self, value: Tensor, sizes: Tensor) -> Tensor:
+        return self.defer("BroadcastTo", lambda _, shape: BroadcastTo(integers(shape)), [value], [sizes])
+
     def reshape(self, source: Tensor, rule: Callable[[Shape], Shape]) -> Tensor:
         return self.defer("Reshape", lambda shape: Reshape(rule(shape)), [source])
 
@@ -182,7 +190,7 @@ class Builder:
         return source if source.info.is_type_space_match(like) else self.add(Relabel(), [source], like)
 
     def plain(self, source: Tensor) -> Tensor:
-        """The stored integers themselves, which are all that most ONNX operators see of a quantized tensor."""
+        """The stored integers themselves, which are all that ONNX operators see of a quantized tensor."""
         if not source.info.scales:
             return source
         return self.relabel(source, TensorInfo(None, DataType.from_dtype(source.info.dtype)))

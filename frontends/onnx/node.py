@@ -111,7 +111,8 @@ class Node:
         return Tensor.constant(np.array(value, np.int64 if value == () else None))
 
 
-Lowering = Callable[[Builder, Node], Tensor | Sequence[Tensor | None]]
+# One that returns None leaves the node to ONNX's own definition of the operator.
+Lowering = Callable[[Builder, Node], Tensor | Sequence[Tensor | None] | None]
 
 # By name, which has the domain in front unless that is the default one.
 LOWERINGS: dict[str, Lowering] = {}

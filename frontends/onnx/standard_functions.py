@@ -1,4 +1,4 @@
-"""Operators that ONNX itself defines in terms of others. Those without a lowering expand to that definition."""
+"""Operators that ONNX itself defines in terms of others. Those without a lowering expand to that."""
 
 from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs
 

@@ -10,12 +10,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 from armnn_py.errors import blame
 from armnn_py.graph.data_type import Container, DataType
+from armnn_py.graph.limits import current_limits
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array
 
 _CONTAINERS = {"sequence_type": Container.Sequence, "optional_type": Container.Optional}
 _MOST_ELEMENTS_IN_A_BYTE = 4
-_LARGEST_SPARSE_TENSOR = 2**28
 
 
 @cache
@@ -82,6 +82,7 @@ def _external_bytes(tensor: TensorProto, folder: Path | None) -> bytes:
         length = int(entries.get("length", size - offset))
         if min(offset, length) < 0 or offset + length > size:
             raise ValueError(f"external data {location!r} has {size} bytes, not {length} from {offset}")
+        current_limits().check("tensor_bytes", length)
         with path.open("rb") as file:
             file.seek(offset)
             return file.read(length)
@@ -106,8 +107,7 @@ def read_sparse_tensor(sparse: onnx.SparseTensorProto, folder: Path | None) -> A
     values, indices = read_tensor(sparse.values, folder), read_tensor(sparse.indices, folder)
     with blame(f"sparse tensor {sparse.values.name!r}"):
         shape = tuple(sparse.dims)
-        if math.prod(shape) > _LARGEST_SPARSE_TENSOR:
-            raise NotImplementedError(f"shape {shape} is too large to make dense")
+        current_limits().check_tensor(shape, values.itemsize)
         dense = np.zeros(shape, values.dtype)
         dense[np.unravel_index(indices, shape) if indices.ndim == 1 else tuple(indices.T)] = values
         return dense

@@ -15,7 +15,7 @@ from onnx import (
     ValueInfoProto,
 )
 
-from armnn_py.errors import ModelError, UnsupportedError, blame
+from armnn_py.errors import UnsupportedError, blame
 from armnn_py.frontends.onnx.builder import Builder
 from armnn_py.frontends.onnx.lowering import find_lowering
 from armnn_py.frontends.onnx.node import SIGNATURES, Node
@@ -23,11 +23,8 @@ from armnn_py.frontends.onnx.signatures import Signature, standard_signature
 from armnn_py.frontends.onnx.standard_functions import has_definition, standard_function
 from armnn_py.frontends.onnx.tensors import declared_info, read_sparse_tensor, read_tensor
 from armnn_py.graph.graph import Graph, Layer, Tensor
+from armnn_py.graph.limits import current_limits
 from armnn_py.graph.tensor_info import TensorInfo
-
-# Functions that call each other could otherwise expand without end.
-_DEEPEST_NESTING = 48
-_MOST_NODES_FROM_FUNCTIONS = 200_000
 
 
 class _DependsOnRefused(Exception):
@@ -90,8 +87,7 @@ class _Scope:
     depth: int = 0
 
     def __post_init__(self) -> None:
-        if self.depth > _DEEPEST_NESTING:
-            raise ModelError(f"functions and graphs nest more than {_DEEPEST_NESTING} deep")
+        current_limits().check("nesting", self.depth)
 
     @property
     def folder(self) -> Path | None:
@@ -182,7 +178,7 @@ class _Scope:
     def _survey(self, proto: NodeProto, seen: set[int]) -> None:
         """Record what can be told about a node without its inputs."""
         if function := self._function(proto):
-            if id(function) not in seen and len(seen) < _DEEPEST_NESTING:
+            if id(function) not in seen and len(seen) < current_limits().nesting:
                 seen.add(id(function))
                 inside = replace(self, opsets={**self.opsets, **_opsets(function.opset_import)})
                 for inner in function.node:
@@ -225,11 +221,10 @@ class _Scope:
         signature.check_attributes(attributes)
         signature.check_connections(inputs, len(proto.output))
         node = Node(proto.op_type, signature, attributes, inputs, proto.output, self.build, self)
-        if (lowering := find_lowering(operator_name(proto))) is None:
+        lowering, start = find_lowering(operator_name(proto)), len(self.build.layers)
+        if lowering is None or (outputs := lowering(self.build, node)) is None:
             function = standard_function(node, self.opsets[_domain(proto.domain)])
             return self._call(function, name, inputs, {**signature.defaults, **attributes}, proto.output)
-        start = len(self.build.layers)
-        outputs = lowering(self.build, node)
         if unread := attributes.keys() - node.read:
             raise NotImplementedError(f"attribute {min(unread)!r} is not supported")
         self.build.name_layers(start, name)
@@ -244,8 +239,7 @@ class _Scope:
         wanted: Sequence[str] | None = None,
     ) -> list[Tensor | None]:
         self.model.nodes_from_functions += len(function.node)
-        if self.model.nodes_from_functions > _MOST_NODES_FROM_FUNCTIONS:
-            raise ValueError(f"functions expand to more than {_MOST_NODES_FROM_FUNCTIONS} nodes")
+        current_limits().check("layers", self.model.nodes_from_functions)
         if len(inputs) > len(function.input):
             raise ValueError(f"its function takes {len(function.input)} inputs, not {len(inputs)}")
         values: dict[str, Tensor | None] = {

@@ -1,4 +1,4 @@
-"""Layers that take scales and zero points as tensors. Their integer tensors are plain; a zero point is optional."""
+"""Layers that take scales and zero points as tensors. Their integers are plain; zero points are optional."""
 
 from dataclasses import dataclass
 
@@ -56,7 +56,7 @@ class DynamicQuantize(Operator):
 
 @dataclass(frozen=True)
 class IntegerMatMul(Operator):
-    """(left - its zero point) @ (right - its zero point) in int32; the zero points are the last two inputs."""
+    """(left - its zero point) @ (right - its zero point) in int32; the last two inputs are those."""
 
     def infer(self, left: Shape, right: Shape, *zero_points: Shape | None) -> list[Shape]:
         return [matmul_shape(left, right)]
@@ -67,7 +67,7 @@ class IntegerMatMul(Operator):
 
 @dataclass(frozen=True)
 class IntegerConvolution(Operator):
-    """The int32 sums of a `Convolution`; the zero points of the images and weights are the last two inputs."""
+    """The int32 sums of a `Convolution`; the last two inputs are the zero points of the first two."""
 
     window: Window
     groups: int = 1

@@ -1,11 +1,13 @@
 """Layers that work on each element by itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from armnn_py.graph.operator import Elementwise, Encodings
-from armnn_py.numerics import binary, quantization, unary
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics import binary, casting, quantization, unary
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Operand, Shape
 from armnn_py.numerics.quantization import Rounding
 
@@ -71,10 +73,25 @@ class Relabel(Broadcasting):
 
 @dataclass(frozen=True)
 class Cast(Broadcasting):
-    """Converts the stored elements as C does, whatever their quantization."""
+    """Converts the stored elements as C does, whatever their quantization. The options are for 8-bit floats."""
+
+    saturate: bool = False
+    power_rounding: casting.PowerRounding = casting.PowerRounding.UP
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
-        return [source.array.astype(outputs[0].dtype)]
+        return [casting.cast(source.array, outputs[0].dtype, self.saturate, self.power_rounding)]
+
+
+@dataclass(frozen=True)
+class BitCast(Broadcasting):
+    """The same bits, as another type of the same width."""
+
+    def validate(self, inputs: Sequence[TensorInfo | None], outputs: Sequence[TensorInfo]) -> None:
+        if len({casting.bit_width(info.dtype) for info in (*inputs, *outputs) if info}) != 1:
+            raise ValueError(f"{outputs[0].data_type} has another width than the input's type")
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [source.array.view(outputs[0].dtype)]
 
 
 @dataclass(frozen=True)

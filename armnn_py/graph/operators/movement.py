@@ -78,6 +78,19 @@ class BroadcastTo(Movement):
 
 
 @dataclass(frozen=True)
+class Tile(Movement):
+    repeats: Shape
+
+    def infer(self, source: Shape) -> list[Shape]:
+        if len(self.repeats) != len(source) or min(self.repeats, default=0) < 0:
+            raise ValueError(f"repeats {self.repeats} must be a count for each axis of {source}")
+        return [tuple(size * count for size, count in zip(source, self.repeats))]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [np.tile(source.array, self.repeats)]
+
+
+@dataclass(frozen=True)
 class Concat(Operator):
     """Joins tensors that have the output's type and quantization."""
 

@@ -5,7 +5,18 @@ from importlib import import_module
 from armnn_py.frontends.onnx.node import LOWERINGS, Lowering
 
 # Commonest first: a module is imported only once a model names an operator that the earlier ones lack.
-_MODULES = ("quantization", "weighted", "pooling", "elementwise", "shapes", "microsoft")
+_MODULES = (
+    "quantization",
+    "weighted",
+    "pooling",
+    "elementwise",
+    "shapes",
+    "microsoft",
+    "indexing",
+    "reducing",
+    "normalization",
+    "control_flow",
+)
 _imported: set[str] = set()
 
 

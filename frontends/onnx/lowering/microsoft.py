@@ -1,4 +1,4 @@
-"""The com.microsoft operators that ONNX Runtime's quantizers write. A QLinear operator means its QDQ group."""
+"""The com.microsoft operators of ONNX Runtime's quantizers. A QLinear operator means its QDQ group."""
 
 from collections.abc import Callable
 from typing import Any

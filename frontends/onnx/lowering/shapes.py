@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from armnn_py.frontends.onnx.builder import INT64, Builder
+from armnn_py.frontends.onnx.builder import INT64, Builder, integers
 from armnn_py.frontends.onnx.lowering.layout import paired
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.graph import Tensor
@@ -22,10 +22,6 @@ from armnn_py.numerics.windows import Pads
 
 _CONSTANT_TYPES = {"float": np.float32, "int": np.int64, "string": object}
 _PADDING_MODES = {mode.name.lower(): mode for mode in PaddingMode if mode is not PaddingMode.Symmetric}
-
-
-def integers(array: Array) -> Shape:
-    return tuple(array.ravel().tolist())
 
 
 def distinct_axes(axes: Shape, rank: int) -> Shape:
@@ -47,7 +43,7 @@ def constant(build: Builder, node: Node) -> Tensor:
 @lowers("ConstantOfShape")
 def constant_of_shape(build: Builder, node: Node) -> Tensor:
     value = Tensor.constant(node.get("value", np.zeros(1, np.float32)).reshape(()))
-    return build.defer("BroadcastTo", lambda _, shape: BroadcastTo(integers(shape)), [value], [node.input(0)])
+    return build.fill(value, node.input(0))
 
 
 @lowers("Identity")
@@ -199,6 +195,10 @@ def slice_(build: Builder, node: Node) -> Tensor:
 def slice_along(source: Shape, axis: int, taken: range) -> Slice:
     axis = positive_axis(axis, len(source))
     return Slice(tuple(taken if index == axis else range(size) for index, size in enumerate(source)))
+
+
+def reversed_along(build: Builder, source: Tensor, axis: int) -> Tensor:
+    return build.defer("Slice", lambda shape: slice_along(shape, axis, range(shape[axis])[::-1]), [source])
 
 
 def _part(source: Shape, sizes: Array | None, *, axis: int, count: int, index: int, is_even: bool) -> Slice:

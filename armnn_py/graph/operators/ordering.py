@@ -1,0 +1,89 @@
+"""Layers that sort or count along an axis."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from armnn_py.graph.operator import Encodings, Operator
+from armnn_py.numerics import ordering
+from armnn_py.numerics.casting import widened
+from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.reduction import positive_axis
+
+
+@dataclass(frozen=True)
+class TopK(Operator):
+    """The values in order, then their indices. Of equal values, the earlier comes first."""
+
+    count: int
+    axis: int = -1
+    largest: bool = True
+
+    def infer(self, source: Shape) -> list[Shape]:
+        axis = positive_axis(self.axis, len(source))
+        if not 0 <= self.count <= source[axis]:
+            raise ValueError(f"cannot take {self.count} elements along axis {axis} of {source}")
+        return [(*source[:axis], self.count, *source[axis + 1 :])] * 2
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        indices = ordering.top_indices(source.array, self.count, self.axis, self.largest)
+        return [np.take_along_axis(source.array, indices, self.axis), indices.astype(outputs[1].dtype)]
+
+
+@dataclass(frozen=True)
+class Unique(Operator):
+    """Four outputs: the distinct values, where each first occurs, which each element is, and their counts.
+
+    Without an `axis` the input is flattened. Unsorted values keep the order of their first occurrence.
+    """
+
+    axis: int | None = None
+    is_sorted: bool = False
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        results = ordering.unique(source.array, self.axis, self.is_sorted)
+        return [result.astype(output.dtype) for result, output in zip(results, outputs)]
+
+
+@dataclass(frozen=True)
+class CumSum(Operator):
+    axis: int
+    exclusive: bool = False
+    reverse: bool = False
+
+    def infer(self, source: Shape) -> list[Shape]:
+        positive_axis(self.axis, len(source))
+        return [source]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [ordering.cumulative(np.add, source.array, self.axis, self.exclusive, self.reverse)]
+
+
+class CumProd(CumSum):
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        return [ordering.cumulative(np.multiply, source.array, self.axis, self.exclusive, self.reverse)]
+
+
+@dataclass(frozen=True)
+class Range(Operator):
+    """start + index * step. It has no inputs: `Deferred("Range", Range.between, 3)` reads them from tensors."""
+
+    start: float
+    step: float
+    count: int
+
+    @classmethod
+    def between(cls, start: Array, limit: Array, step: Array) -> "Range":
+        first, end, stride = (widened(value).reshape(()) for value in (start, limit, step))
+        if stride == 0:
+            raise ValueError("the step is zero")
+        if first.dtype.kind == "f":
+            return cls(first.item(), stride.item(), max(math.ceil((end - first) / stride), 0))
+        return cls(first.item(), stride.item(), len(range(first, end, stride)))
+
+    def infer(self) -> list[Shape]:
+        return [(self.count,)]
+
+    def evaluate(self, outputs: Encodings) -> list[Array]:
+        return [(self.start + np.arange(self.count) * self.step).astype(outputs[0].dtype)]

@@ -1,0 +1,110 @@
+"""Operators that combine the elements along axes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from armnn_py.frontends.onnx.builder import FLOAT32, INT64, Builder, integers
+from armnn_py.frontends.onnx.lowering.shapes import along_axis, reversed_along
+from armnn_py.frontends.onnx.node import Node, lowers
+from armnn_py.graph.data_type import DataType
+from armnn_py.graph.graph import Tensor
+from armnn_py.graph.operators.indexing import Gather, ScatterElements
+from armnn_py.graph.operators.reducing import ArgMinMax, Reduce
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.binary import BinaryOperation
+from armnn_py.numerics.encoding import Array, Shape, is_integer
+from armnn_py.numerics.quantization import Rounding
+from armnn_py.numerics.reduction import ReduceOperation, positive_axes
+from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
+
+_Reducer = Callable[..., Tensor]
+
+
+def _reducer(build: Builder, node: Node) -> _Reducer:
+    """A function that reduces a tensor over the node's axes. No axes mean all, unless the node says none."""
+    axes, keeps, is_noop = node.parameter(1, "axes"), bool(node["keepdims"]), node["noop_with_empty_axes"]
+
+    def reduce(operation: ReduceOperation, source: Tensor, keep_dims: bool = keeps) -> Tensor:
+        def resolve(shape: Shape, given: Array | None) -> Reduce:
+            named = () if given is None else positive_axes(integers(given), len(shape))
+            return Reduce(
+                operation, named if named or is_noop else tuple(range(len(shape))), keep_dims, Rounding.ONNX
+            )
+
+        if axes and axes.data is not None and axes.data.size:
+            return build.add(Reduce(operation, integers(axes.data), keep_dims, Rounding.ONNX), [source])
+        return build.defer("Reduce", resolve, [source], [axes])
+
+    return reduce
+
+
+@lowers("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
+def reduce(build: Builder, node: Node) -> Tensor:
+    return _reducer(build, node)(ReduceOperation[node.op_type.removeprefix("Reduce")], node.input(0))
+
+
+@lowers("ReduceL1", "ReduceSumSquare")
+def reduce_magnitudes(build: Builder, node: Node) -> Tensor:
+    function = ActivationFunction.Abs if node.op_type == "ReduceL1" else ActivationFunction.Square
+    return _reducer(build, node)(ReduceOperation.Sum, build.activation(function, node.input(0)))
+
+
+def _as_float(build: Builder, source: Tensor) -> Tensor:
+    """In a type that neither truncates nor overflows early."""
+    if is_integer(source.info.dtype) or source.info.data_type is DataType.Float64:
+        return build.cast(source, TensorInfo(None, DataType.Float64))
+    return build.cast(source, FLOAT32)
+
+
+@lowers("ReduceL2")
+def reduce_l2(build: Builder, node: Node) -> Tensor:
+    squares = build.activation(ActivationFunction.Square, _as_float(build, node.input(0)))
+    norm = build.activation(ActivationFunction.Sqrt, _reducer(build, node)(ReduceOperation.Sum, squares))
+    return build.cast(norm, node.input(0).info)
+
+
+@lowers("ReduceLogSum")
+def reduce_log_sum(build: Builder, node: Node) -> Tensor:
+    total = _reducer(build, node)(ReduceOperation.Sum, _as_float(build, node.input(0)))
+    return build.cast(build.unary(UnaryOperation.Log, total), node.input(0).info)
+
+
+@lowers("ReduceLogSumExp")
+def reduce_log_sum_exp(build: Builder, node: Node) -> Tensor:
+    """The largest element is taken out first, so that exp cannot overflow."""
+    source, reducer = _as_float(build, node.input(0)), _reducer(build, node)
+    finite = float(np.finfo(source.info.dtype).max)
+    peak, result_peak = (
+        build.activation(ActivationFunction.BoundedReLu, largest, finite, -finite)
+        for largest in (reducer(ReduceOperation.Max, source, True), reducer(ReduceOperation.Max, source))
+    )
+    powers = build.unary(UnaryOperation.Exp, build.binary(BinaryOperation.Sub, source, peak))
+    logarithm = build.unary(UnaryOperation.Log, reducer(ReduceOperation.Sum, powers))
+    return build.cast(build.binary(BinaryOperation.Add, logarithm, result_peak), node.input(0).info)
+
+
+@lowers("ArgMax", "ArgMin")
+def arg_extreme(build: Builder, node: Node) -> Tensor:
+    source, axis = node.input(0), node["axis"]
+    operator = ArgMinMax(axis, node.op_type == "ArgMax", bool(node["keepdims"]))
+    if not node["select_last_index"]:
+        return build.add(operator, [source], INT64)
+    length = build.add(
+        Gather(from_end=True), [build.shape_of(source), Tensor.constant(np.array(axis, np.int64))]
+    )
+    from_end = build.add(operator, [reversed_along(build, source, axis)], INT64)
+    return build.binary(BinaryOperation.Sub, build.binary(BinaryOperation.Sub, length, 1), from_end)
+
+
+def _mark_largest(build: Builder, source: Tensor, axis: int) -> Tensor:
+    largest = build.add(ArgMinMax(axis, keep_dims=True), [source], INT64)
+    zeros = build.fill(build.scalar(0, source), build.shape_of(source))
+    ones = build.fill(build.scalar(1, source), build.shape_of(largest))
+    return build.add(ScatterElements(axis), [zeros, largest, ones])
+
+
+@lowers("Hardmax")
+def hardmax(build: Builder, node: Node) -> Tensor:
+    return along_axis(build, node.input(0), node["axis"], node.version, partial(_mark_largest, build))
