@@ -1,5 +1,51 @@
-"""Conversions from Arm NN's tensors and descriptors to the compute library's."""
+"""Conversions from Arm NN's tensors and descriptors to the compute library's, under upstream's names."""
 
-from armnn_py.backends.aclcommon.tensors import BuildArmComputeTensorInfo
+from typing import TYPE_CHECKING
 
-__all__ = ["BuildArmComputeTensorInfo"]
+from armnn_py.backends.exports import lazy_exports
+
+if TYPE_CHECKING:
+    # ruff: noqa: F403
+    from armnn_py.backends.aclcommon.armnn_descriptors import *
+    from armnn_py.backends.aclcommon.axes import *
+    from armnn_py.backends.aclcommon.buffers import *
+    from armnn_py.backends.aclcommon.descriptors import *
+    from armnn_py.backends.aclcommon.extra_conversions import *
+    from armnn_py.backends.aclcommon.layouts import *
+    from armnn_py.backends.aclcommon.reductions import *
+    from armnn_py.backends.aclcommon.tensors import *
+
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {
+        "armnn_descriptors": """ActivationDescriptor ActivationFunction Convolution2dDescriptor
+            FullyConnectedDescriptor OutputShapeRounding PaddingMethod Pooling2dDescriptor PoolingAlgorithm
+            ReduceDescriptor ReduceOperation""",
+        "axes": """BuildArmComputePaddingList BuildArmComputePermutationVector
+            BuildArmComputeReductionCoordinates BuildArmComputeTransposeVector ComputeAclAxis
+            ComputePositiveAxis ComputeSoftmaxAclAxis ComputeSplitAxis ConvertMaskToACLFormat""",
+        "buffers": """BuildArmComputeTensor CopyArmComputeITensorData FreeTensorIfUnused GetLinearBufferOffset
+            GetTensorOffset InitialiseArmComputeTensorEmpty""",
+        "descriptors": """BuildArmComputePadStrideInfo BuildArmComputePoolingLayerInfo BuildArmComputeSize2D
+            ConvertActivationDescriptorToAclActivationLayerInfo ConvertActivationFunctionToAclActivationFunction
+            ConvertAdditionalInfoToAclActivationLayerInfo
+            ConvertFullyConnectedDescriptorToAclFullyConnectedLayerInfo
+            ConvertOutputShapeRoundingToAclDimensionRoundingType ConvertPaddingModeToAcl
+            ConvertPoolingAlgorithmToAclPoolingType ConvertReductionOperationToAcl
+            ConvertResizeMethodToAclInterpolationPolicy PaddingMode ResizeMethod""",
+        "extra_conversions": """BatchToSpaceNdDescriptor BuildArmComputeCropInfo
+            BuildArmComputeNormalizationLayerInfo BuildArmComputePaddingInfo BuildArmComputePooling3dLayerInfo
+            BuildArmComputeScatterInfo ComparisonOperation ComputeConv3DInfo ConvertComparisonOperationToAcl
+            ConvertLstmActivationFuncToAclLayerInfo ConvertNormalizationAlgorithmChannelToAclNormType
+            Convolution3dDescriptor CreateAclNormalizationLayerInfoForL2Normalization
+            NormalizationAlgorithmChannel NormalizationDescriptor Pooling3dDescriptor ScatterNdDescriptor
+            ScatterNdFunction""",
+        "layouts": """ComputeDepthwiseConv2dDepthMultiplier Convert1HWOTensorInfoToAcl Convert1HWOTensorToAcl
+            Convert1HWOtoMIHW ConvertTensorInfoLayout ConvertTensorLayout ConvertWeightTensorFromArmnnToAcl
+            ConvertWeightTensorInfoFromArmnnToAcl""",
+        "reductions": "ComputeReductionTensorShape IsMultiAxesReduceSupported",
+        "tensors": """BuildArmComputeTensorInfo BuildArmComputeTensorShape BuildArmNNTensorInfo ConvertDataLayout
+            GetArmComputeDataType GetArmNNDataType GetPixelValue GetShape GetStrides GetTensorShape
+            ReduceDimsForACL""",
+    },
+)

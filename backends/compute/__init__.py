@@ -1,78 +1,51 @@
 """The compute library: its own tensor descriptions, and functions that validate, configure and run."""
 
-from armnn_py.backends.compute.data_type import DataLayout, DataType, is_data_type_quantized
-from armnn_py.backends.compute.descriptors import (
-    ActivationFunction,
-    ActivationLayerInfo,
-    DimensionRoundingType,
-    PadStrideInfo,
-    PoolingLayerInfo,
-    PoolingType,
-    ReductionOperation,
-    Size2D,
-)
-from armnn_py.backends.compute.function import Function, Workload
-from armnn_py.backends.compute.functions.elementwise import (
-    ActivationLayer,
-    CastLayer,
-    DequantizationLayer,
-    EltwiseLayer,
-    QuantizationLayer,
-    RelabelLayer,
-    UnaryEltwiseLayer,
-)
-from armnn_py.backends.compute.functions.movement import (
-    ConcatenateLayer,
-    PadLayer,
-    PermuteLayer,
-    ReshapeLayer,
-    StridedSliceLayer,
-)
-from armnn_py.backends.compute.functions.reducing import PoolingLayer, ReductionLayer, SoftmaxLayer
-from armnn_py.backends.compute.functions.weighted import (
-    ConvolutionLayer,
-    DepthwiseConvolutionLayer,
-    FullyConnectedLayer,
-)
-from armnn_py.backends.compute.status import ErrorCode, Status
-from armnn_py.backends.compute.tensor_info import QuantizationInfo, Tensor, TensorInfo, TensorShape
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "ActivationFunction",
-    "ActivationLayer",
-    "ActivationLayerInfo",
-    "CastLayer",
-    "ConcatenateLayer",
-    "ConvolutionLayer",
-    "DataLayout",
-    "DataType",
-    "DepthwiseConvolutionLayer",
-    "DequantizationLayer",
-    "DimensionRoundingType",
-    "EltwiseLayer",
-    "ErrorCode",
-    "FullyConnectedLayer",
-    "Function",
-    "PadLayer",
-    "PadStrideInfo",
-    "PermuteLayer",
-    "PoolingLayer",
-    "PoolingLayerInfo",
-    "PoolingType",
-    "QuantizationInfo",
-    "QuantizationLayer",
-    "ReductionLayer",
-    "ReductionOperation",
-    "RelabelLayer",
-    "ReshapeLayer",
-    "Size2D",
-    "SoftmaxLayer",
-    "Status",
-    "StridedSliceLayer",
-    "Tensor",
-    "TensorInfo",
-    "TensorShape",
-    "UnaryEltwiseLayer",
-    "Workload",
-    "is_data_type_quantized",
-]
+from armnn_py.backends.exports import lazy_exports
+
+if TYPE_CHECKING:
+    # ruff: noqa: F403
+    from armnn_py.backends.compute.data_type import *
+    from armnn_py.backends.compute.descriptors import *
+    from armnn_py.backends.compute.extra_descriptors import *
+    from armnn_py.backends.compute.function import *
+    from armnn_py.backends.compute.functions.elementwise import *
+    from armnn_py.backends.compute.functions.matmul import *
+    from armnn_py.backends.compute.functions.movement import *
+    from armnn_py.backends.compute.functions.reducing import *
+    from armnn_py.backends.compute.functions.resampling import *
+    from armnn_py.backends.compute.functions.weighted import *
+    from armnn_py.backends.compute.quantization_info import *
+    from armnn_py.backends.compute.status import *
+    from armnn_py.backends.compute.tensor_info import *
+    from armnn_py.backends.compute.validation import *
+
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {
+        "data_type": """DataLayout DataType is_data_type_float is_data_type_quantized
+            is_data_type_quantized_asymmetric is_data_type_quantized_asymmetric_char
+            is_data_type_quantized_asymmetric_signed is_data_type_quantized_per_channel
+            is_data_type_quantized_symmetric""",
+        "descriptors": """ActivationFunction ActivationLayerInfo ConcatDescriptor ConvertPolicy
+            ConvolutionMethod Coordinates DepthwiseConvolutionMethod DimensionRoundingType EltwiseOperation
+            FullyConnectedLayerInfo InterpolationPolicy PaddingMode PadStrideInfo PoolingLayerInfo PoolingType
+            ReductionOperation RoundingPolicy Size2D UnaryEltwiseOperation""",
+        "extra_descriptors": """ComparisonOperation Conv3dInfo CropInfo NormalizationLayerInfo NormType
+            Padding2D Padding3D Pooling3dLayerInfo ScatterFunction ScatterInfo Size3D""",
+        "function": "Function Workload",
+        "functions.elementwise": """ActivationLayer CastLayer DequantizationLayer EltwiseLayer LookupLayer
+            PReluLayer QuantizationLayer RelabelLayer Rounding UnaryEltwiseLayer""",
+        "functions.matmul": "MatMulLayer",
+        "functions.movement": "ConcatenateLayer PadLayer PermuteLayer ReshapeLayer SliceLayer StridedSliceLayer",
+        "functions.reducing": "ArgMinMaxLayer PoolingLayer ReductionLayer SoftmaxLayer",
+        "functions.resampling": "DeconvolutionLayer ScaleLayer",
+        "functions.weighted": "ConvolutionLayer DepthwiseConvolutionLayer FullyConnectedLayer",
+        "quantization_info": "QuantizationInfo UniformQuantizationInfo",
+        "status": "ErrorCode Status",
+        "tensor_info": "Tensor TensorInfo auto_init_if_empty set_quantization_info_if_empty",
+        "tensor_shape": "TensorShape",
+        "validation": "have_same_quantization",
+    },
+)

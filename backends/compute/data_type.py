@@ -1,7 +1,7 @@
 """The compute library's element types and layouts."""
 
 from enum import Enum, auto
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,58 +15,78 @@ class DataLayout(Enum):
 
 
 class DataType(Enum):
-    UNKNOWN = auto()
-    U8 = auto()
-    S8 = auto()
-    QSYMM8 = auto()
-    QASYMM8 = auto()
-    QASYMM8_SIGNED = auto()
-    QSYMM8_PER_CHANNEL = auto()
-    U16 = auto()
-    S16 = auto()
-    QSYMM16 = auto()
-    QASYMM16 = auto()
-    U32 = auto()
-    S32 = auto()
-    U64 = auto()
-    S64 = auto()
-    BFLOAT16 = auto()
-    F16 = auto()
-    F32 = auto()
-    F64 = auto()
+    """Each is a NumPy type and what its elements mean. Those after F64 are not in Arm's library."""
 
-    @property
+    UNKNOWN = ("", "unknown")
+    U8 = ("uint8", "integer")
+    S8 = ("int8", "integer")
+    QSYMM8 = ("int8", "symmetric")
+    QASYMM8 = ("uint8", "asymmetric")
+    QASYMM8_SIGNED = ("int8", "asymmetric")
+    QSYMM8_PER_CHANNEL = ("int8", "per channel")
+    U16 = ("uint16", "integer")
+    S16 = ("int16", "integer")
+    QSYMM16 = ("int16", "symmetric")
+    QASYMM16 = ("uint16", "asymmetric")
+    U32 = ("uint32", "integer")
+    S32 = ("int32", "integer")
+    U64 = ("uint64", "integer")
+    S64 = ("int64", "integer")
+    BFLOAT16 = ("bfloat16", "float")
+    F16 = ("float16", "float")
+    F32 = ("float32", "float")
+    F64 = ("float64", "float")
+    QASYMM16_SIGNED = ("int16", "asymmetric")
+    U4 = ("uint4", "integer")
+    S4 = ("int4", "integer")
+    QASYMM4 = ("uint4", "asymmetric")
+    QASYMM4_SIGNED = ("int4", "asymmetric")
+
+    def __init__(self, numpy_name: str, meaning: str) -> None:
+        self.numpy_name, self.meaning = numpy_name, meaning
+        self.is_real = meaning == "float"
+        self.is_integer = meaning == "integer"
+        self.is_quantized = meaning in ("symmetric", "asymmetric", "per channel")
+        self.is_computable = numpy_name not in ("", "int4", "uint4")
+
+    def __repr__(self) -> str:
+        return f"DataType.{self.name}"
+
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
-        return _numpy_dtype(self)
+        if self is DataType.UNKNOWN:
+            raise ValueError("a tensor of type UNKNOWN has no elements")
+        if self.numpy_name in np.sctypeDict:
+            return np.dtype(self.numpy_name)
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, self.numpy_name))
 
 
-_NUMPY_NAMES = {
-    "uint8": (DataType.U8, DataType.QASYMM8),
-    "int8": (DataType.S8, DataType.QSYMM8, DataType.QASYMM8_SIGNED, DataType.QSYMM8_PER_CHANNEL),
-    "uint16": (DataType.U16, DataType.QASYMM16),
-    "int16": (DataType.S16, DataType.QSYMM16),
-    "uint32": (DataType.U32,),
-    "int32": (DataType.S32,),
-    "uint64": (DataType.U64,),
-    "int64": (DataType.S64,),
-    "bfloat16": (DataType.BFLOAT16,),
-    "float16": (DataType.F16,),
-    "float32": (DataType.F32,),
-    "float64": (DataType.F64,),
-}
-
-
-@cache
-def _numpy_dtype(data_type: DataType) -> np.dtype[Any]:
-    for name, types in _NUMPY_NAMES.items():
-        if data_type in types:
-            if name in np.sctypeDict:
-                return np.dtype(name)
-            import ml_dtypes
-
-            return np.dtype(getattr(ml_dtypes, name))
-    raise ValueError(f"{data_type.name} has no elements")
+def is_data_type_float(data_type: DataType) -> bool:
+    """IEEE types only: not BFLOAT16."""
+    return data_type.is_real and data_type is not DataType.BFLOAT16
 
 
 def is_data_type_quantized(data_type: DataType) -> bool:
-    return data_type.name.startswith("Q")
+    return data_type.is_quantized
+
+
+def is_data_type_quantized_asymmetric(data_type: DataType) -> bool:
+    return data_type.meaning == "asymmetric"
+
+
+def is_data_type_quantized_asymmetric_char(data_type: DataType) -> bool:
+    return data_type in (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
+
+
+def is_data_type_quantized_asymmetric_signed(data_type: DataType) -> bool:
+    return data_type is DataType.QASYMM8_SIGNED
+
+
+def is_data_type_quantized_symmetric(data_type: DataType) -> bool:
+    return data_type.meaning in ("symmetric", "per channel")
+
+
+def is_data_type_quantized_per_channel(data_type: DataType) -> bool:
+    return data_type is DataType.QSYMM8_PER_CHANNEL

@@ -2,12 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from typing import NamedTuple
 
-from armnn_py.numerics import pooling, reduction, unary
+from armnn_py.backends.compute.data_type import DataLayout
+from armnn_py.backends.compute.quantization_info import NO_QUANTIZATION, QuantizationInfo
+from armnn_py.numerics import binary, movement, pooling, reduction, resize, unary
 from armnn_py.numerics.encoding import UNBOUNDED, Bounds, Shape
 from armnn_py.numerics.windows import Window
+
+# One entry for each dimension, innermost first.
+Coordinates = tuple[int, ...]
+
+EltwiseOperation = binary.BinaryOperation
+UnaryEltwiseOperation = unary.UnaryOperation
 
 
 class Size2D(NamedTuple):
@@ -50,6 +58,7 @@ class ActivationFunction(Enum):
     HARD_SWISH = unary.ActivationFunction.HardSwish
     GELU = unary.ActivationFunction.Gelu
     HARD_SIGMOID = unary.ActivationFunction.HardSigmoid
+    BOUNDED_RELU = "LU_BOUNDED_RELU with b = 0"
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,10 @@ class ActivationLayerInfo:
     b: float = 0.0
 
     @property
+    def enabled(self) -> bool:
+        return self.activation is not None
+
+    @property
     def bounds(self) -> Bounds:
         """The clamp that this activation is, for fusing it into another function."""
         if self.activation is None:
@@ -69,7 +82,14 @@ class ActivationLayerInfo:
             return (0.0, math.inf)
         if self.activation is ActivationFunction.LU_BOUNDED_RELU:
             return (self.b, self.a)
-        raise ValueError(f"cannot fuse {self.activation.name}; only clamps can be fused")
+        if self.activation is ActivationFunction.BOUNDED_RELU:
+            return (0.0, self.a)
+        raise NotImplementedError(f"cannot fuse {self.activation.name}; only clamps can be fused")
+
+    def require_clamp(self) -> None:
+        low, high = self.bounds
+        if not low <= high:
+            raise ValueError(f"the activation's lower bound {low} is above its upper bound {high}")
 
 
 class PoolingType(Enum):
@@ -80,12 +100,21 @@ class PoolingType(Enum):
 
 @dataclass(frozen=True)
 class PoolingLayerInfo:
-    """Without a size, the window is the whole image."""
+    """Without a size, the window is the whole image. Without a layout, the input's applies.
+
+    Sums of F16 are always kept wider, whatever `fp_mixed_precision` allows.
+    """
 
     pool_type: PoolingType
     pool_size: Size2D | None = None
     pad_stride_info: PadStrideInfo = PadStrideInfo()
     exclude_padding: bool = False
+    data_layout: DataLayout | None = None
+    fp_mixed_precision: bool = False
+
+    @property
+    def is_global_pooling(self) -> bool:
+        return self.pool_size is None
 
 
 class ReductionOperation(Enum):
@@ -94,6 +123,56 @@ class ReductionOperation(Enum):
     MEAN_SUM = reduction.ReduceOperation.Mean
     MIN = reduction.ReduceOperation.Min
     PROD = reduction.ReduceOperation.Prod
+    ARG_IDX_MAX = "index of the largest"
+    ARG_IDX_MIN = "index of the smallest"
+
+
+class ConvolutionMethod(Enum):
+    DEFAULT = auto()
+    GEMM = auto()
+    DIRECT = auto()
+    WINOGRAD = auto()
+
+
+class DepthwiseConvolutionMethod(Enum):
+    DEFAULT = auto()
+    OPTIMIZED_3X3 = auto()
+
+
+class ConvertPolicy(Enum):
+    WRAP = auto()
+    SATURATE = auto()
+
+
+class RoundingPolicy(Enum):
+    TO_ZERO = auto()
+    TO_NEAREST_UP = auto()
+    TO_NEAREST_EVEN = auto()
+
+
+class PaddingMode(Enum):
+    CONSTANT = movement.PaddingMode.Constant
+    REFLECT = movement.PaddingMode.Reflect
+    SYMMETRIC = movement.PaddingMode.Symmetric
+    EDGE = movement.PaddingMode.Edge
+    WRAP = movement.PaddingMode.Wrap
+
+
+class InterpolationPolicy(Enum):
+    NEAREST_NEIGHBOR = resize.ResizeMethod.NearestNeighbor
+    BILINEAR = resize.ResizeMethod.Bilinear
+
+
+class ConcatDescriptor(NamedTuple):
+    axis: int
+    output_qinfo: QuantizationInfo = NO_QUANTIZATION
+
+
+class FullyConnectedLayerInfo(NamedTuple):
+    """With `transpose_weights` the weights are [outputs, inputs] as an array, else [inputs, outputs]."""
+
+    transpose_weights: bool = True
+    activation_info: ActivationLayerInfo = ActivationLayerInfo()
 
 
 def numpy_axis(axis: int, rank: int) -> int:

@@ -21,6 +21,15 @@ class Engine(Protocol):
         """Either all of the workloads have "numpy" kernels, or none has."""
 
 
+def choose_kernels(engine: Engine, workload: Workload) -> tuple[KernelKind, list[Workload]]:
+    """How the engine would run any workload, and the simple ones to link in its place."""
+    steps = workload.lowered()
+    kinds = {engine.kernel_kind(step) for step in steps}
+    if "numpy" in kinds:
+        return "numpy", steps
+    return next(iter(kinds - {"view"}), "view"), steps
+
+
 def link_numpy(workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Program:
     """A program for functions that have no tuned kernel."""
     last_reader = {

@@ -1,25 +1,35 @@
 """Functions that combine the elements of a window or an axis."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+from armnn_py.backends.compute import validation
+from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.descriptors import (
     ActivationLayerInfo,
+    Coordinates,
     PoolingLayerInfo,
+    PoolingType,
     ReductionOperation,
     Size2D,
     numpy_axis,
 )
-from armnn_py.backends.compute.function import Encodings, Function
-from armnn_py.backends.compute.functions.weighted import require_channels_last
+from armnn_py.backends.compute.function import Encodings, Function, Infos
+from armnn_py.backends.compute.functions.image import ImageFunction
+from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.numerics import pooling, reduction, softmax
-from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.encoding import Array, Operand, Shape, integer_limits
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.windows import Window
 
+_INDEX_OPERATIONS = (ReductionOperation.ARG_IDX_MAX, ReductionOperation.ARG_IDX_MIN)
+# How far from its own TFLite lets the scale of a softmax output be.
+_SOFTMAX_SCALE_TOLERANCE = 1e-3
+
 
 @dataclass(frozen=True)
-class PoolingLayer(Function):
+class PoolingLayer(ImageFunction):
     pool_info: PoolingLayerInfo
     act_info: ActivationLayerInfo = ActivationLayerInfo()
     rounding: Rounding = Rounding.TFLITE
@@ -31,9 +41,26 @@ class PoolingLayer(Function):
             (size.height, size.width) if size else source[1:-1], Size2D()
         )
 
+    def completed(self, inputs: Infos, outputs: Infos) -> Function:
+        layout, own = self.pool_info.data_layout, inputs[0].data_layout
+        if layout is None:
+            return self
+        if layout is not own:
+            raise ValueError(f"the pooling info has the layout {layout.name}, but the input has {own.name}")
+        return replace(self, pool_info=replace(self.pool_info, data_layout=None))
+
     def output_shapes(self, source: TensorInfo) -> list[Shape]:
-        require_channels_last(source)
         return [pooling.pooling_shape(source.shape, self.window(source.shape))]
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        self.act_info.require_clamp()
+        kind = self.pool_info.pool_type
+        if kind is not PoolingType.MAX:
+            validation.require_real(inputs[0])
+        # TFLite averages the stored values, so it can rescale no more than a maximum can.
+        if kind is PoolingType.MAX or (kind is PoolingType.AVG and self.rounding is Rounding.TFLITE):
+            validation.require_same_quantization(inputs[0], outputs[0])
+        validation.require_one_arithmetic([*inputs, *outputs], self.rounding)
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
         info, window = self.pool_info, self.window(source.array.shape)
@@ -42,8 +69,40 @@ class PoolingLayer(Function):
 
 
 @dataclass(frozen=True)
+class ArgMinMaxLayer(Function):
+    """The index of the first largest or smallest element along an axis."""
+
+    axis: int
+    op: ReductionOperation
+    keep_dims: bool = False
+
+    def numpy_axis(self, rank: int) -> int:
+        return numpy_axis(self.axis, rank)
+
+    def output_shapes(self, source: TensorInfo) -> list[Shape]:
+        if self.op not in _INDEX_OPERATIONS:
+            raise ValueError(f"op must be ARG_IDX_MAX or ARG_IDX_MIN, not {self.op.name}")
+        axis = self.numpy_axis(len(source.shape))
+        if not source.shape[axis]:
+            raise ValueError(f"axis {self.axis} has no elements")
+        return [reduction.reduced_shape(source.shape, [axis], self.keep_dims)]
+
+    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
+        return [TensorInfo(data_type=DataType.S32, data_layout=inputs[0].data_layout)]
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        validation.require_type(outputs[0], (DataType.S32, DataType.U32, DataType.S64), "the output")
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        find = source.array.argmax if self.op is ReductionOperation.ARG_IDX_MAX else source.array.argmin
+        return [find(self.numpy_axis(source.array.ndim), keepdims=self.keep_dims).astype(outputs[0].dtype)]
+
+
+@dataclass(frozen=True)
 class ReductionLayer(Function):
-    axis: int | tuple[int, ...]
+    """Over one axis or several. MAX and MIN cannot rescale."""
+
+    axis: int | Coordinates
     op: ReductionOperation
     keep_dims: bool = True
     rounding: Rounding = Rounding.TFLITE
@@ -52,12 +111,31 @@ class ReductionLayer(Function):
         axes = (self.axis,) if isinstance(self.axis, int) else self.axis
         return tuple(sorted({numpy_axis(axis, rank) for axis in axes}))
 
+    def completed(self, inputs: Infos, outputs: Infos) -> Function:
+        if self.op not in _INDEX_OPERATIONS:
+            return self
+        if not isinstance(self.axis, int):
+            raise ValueError(f"{self.op.name} takes one axis, not {self.axis}")
+        return ArgMinMaxLayer(self.axis, self.op, self.keep_dims)
+
     def output_shapes(self, source: TensorInfo) -> list[Shape]:
         return [reduction.reduced_shape(source.shape, self.numpy_axes(len(source.shape)), self.keep_dims)]
 
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        if self.op in (ReductionOperation.MAX, ReductionOperation.MIN):
+            validation.require_same_quantization(inputs[0], outputs[0])
+        validation.require_one_arithmetic([*inputs, *outputs], self.rounding)
+
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
-        axes = self.numpy_axes(source.array.ndim)
-        return [reduction.reduce(self.op.value, source, outputs[0], axes, self.keep_dims, self.rounding)]
+        operation, axes = reduction.ReduceOperation(self.op.value), self.numpy_axes(source.array.ndim)
+        return [reduction.reduce(operation, source, outputs[0], axes, self.keep_dims, self.rounding)]
+
+
+def _probabilities(info: TensorInfo) -> QuantizationInfo:
+    """The quantization that spreads [0, 1) over a type, or over its positive half if it is symmetric."""
+    low, high = integer_limits(info.dtype)
+    low = 0 if info.data_type is DataType.QSYMM16 and not any(info.quantization_info.offset) else low
+    return QuantizationInfo(1 / (high - low + 1), low)
 
 
 @dataclass(frozen=True)
@@ -69,6 +147,22 @@ class SoftmaxLayer(Function):
     def output_shapes(self, source: TensorInfo) -> list[Shape]:
         numpy_axis(self.axis, len(source.shape))
         return [source.shape]
+
+    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
+        source = inputs[0]
+        return [replace(source, quantization_info=_probabilities(source)) if source.is_quantized else source]
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        source, output = inputs[0], outputs[0]
+        validation.require_real(source)
+        if source.is_quantized and not self.beta > 0:
+            raise NotImplementedError(f"a quantized softmax needs a positive beta, not {self.beta}")
+        if not (source.is_quantized and output.is_quantized and self.rounding is Rounding.TFLITE):
+            return validation.require_one_arithmetic([source, output], self.rounding)
+        given, needed = output.quantization_info.uniform(), _probabilities(output)
+        close = math.isclose(given.scale, needed.scale[0], rel_tol=_SOFTMAX_SCALE_TOLERANCE)
+        if not close or given.offset != needed.offset[0]:
+            raise NotImplementedError(f"TFLite's rounding needs an output quantization of {needed}")
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
         axis = numpy_axis(self.axis, source.array.ndim)

@@ -1,0 +1,11 @@
+"""Tabulated functions of one 8-bit element."""
+
+from armnn_py.backends import compute as acl
+from armnn_py.backends.aclcommon.layers import build_function
+from armnn_py.graph.operators.lookup import Lookup
+from armnn_py.graph.tensor_info import TensorInfo
+
+
+@build_function.register
+def _lookup(operator: Lookup, *_: TensorInfo) -> acl.Function:
+    return acl.LookupLayer()

@@ -1,0 +1,49 @@
+"""Pooling, reductions and functions along an axis."""
+
+from armnn_py.backends import aclcommon
+from armnn_py.backends import compute as acl
+from armnn_py.backends.aclcommon.layers import build_function
+from armnn_py.backends.aclcommon.layers.windows import describe_window
+from armnn_py.errors import UnsupportedError
+from armnn_py.graph.operators import reducing
+from armnn_py.graph.tensor_info import TensorInfo
+
+
+@build_function.register
+def _pooling(operator: reducing.Pooling, images: TensorInfo) -> acl.Function:
+    window = describe_window(operator.window, images.shape[1:-1])._asdict()
+    if (window.pop("dilation_x"), window.pop("dilation_y")) != (1, 1):
+        raise UnsupportedError("the compute library has no dilated pooling")
+    descriptor = aclcommon.Pooling2dDescriptor(
+        operator.algorithm,
+        pool_width=operator.window.size[1],
+        pool_height=operator.window.size[0],
+        output_shape_rounding=aclcommon.OutputShapeRounding(operator.window.ceil_mode),
+        padding_method=aclcommon.PaddingMethod(not operator.count_padding),
+        **window,
+    )
+    activation = aclcommon.ConvertAdditionalInfoToAclActivationLayerInfo(operator.activation)
+    return acl.PoolingLayer(
+        aclcommon.BuildArmComputePoolingLayerInfo(descriptor), activation, operator.rounding
+    )
+
+
+@build_function.register
+def _reduce(operator: reducing.Reduce, source: TensorInfo) -> acl.Function:
+    # No axes means none to the operator, but all to Arm NN.
+    rank = len(source.shape)
+    axes = aclcommon.BuildArmComputeReductionCoordinates(rank, rank, operator.axes) if operator.axes else ()
+    operation = aclcommon.ConvertReductionOperationToAcl(operator.operation)
+    return acl.ReductionLayer(axes, operation, operator.keep_dims, operator.rounding)
+
+
+@build_function.register
+def _arg_min_max(operator: reducing.ArgMinMax, source: TensorInfo) -> acl.Function:
+    operation = acl.ReductionOperation.ARG_IDX_MAX if operator.largest else acl.ReductionOperation.ARG_IDX_MIN
+    return acl.ArgMinMaxLayer(aclcommon.ComputeAclAxis(operator.axis, source), operation, operator.keep_dims)
+
+
+@build_function.register
+def _softmax(operator: reducing.Softmax, source: TensorInfo) -> acl.Function:
+    axis = aclcommon.ComputeSoftmaxAclAxis(operator.axis, source)
+    return acl.SoftmaxLayer(operator.beta, axis, operator.rounding)
