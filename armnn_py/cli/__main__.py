@@ -1,0 +1,3 @@
+from armnn_py.cli import main
+
+raise SystemExit(main())

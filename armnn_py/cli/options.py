@@ -1,0 +1,140 @@
+"""The options that several commands share: the model, and its inputs."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+
+from armnn_py.cli.printing import note
+from armnn_py.errors import InputError
+from armnn_py.graph.limits import Limits
+from armnn_py.runtime.loading import load
+from armnn_py.runtime.model import Model
+from armnn_py.runtime.options import DEFAULT_BACKENDS
+from armnn_py.runtime.source import Source
+from armnn_py.tools.feeding import Feed, assign_files, read_inputs
+from armnn_py.tools.files import refuse_overwriting
+from armnn_py.tools.photos import PhotoOptions
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def amount(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number of at least 0, not {text!r}")
+    return float(text)
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
+
+
+def _device(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _shape(text: str) -> tuple[str | None, tuple[int, ...]]:
+    name, _, sizes = text.rpartition("=")
+    if not re.fullmatch(r"\d+([,x] ?\d+)*", sizes):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 1,224,224,3 or NAME=1,128, not {text!r}")
+    return name or None, tuple(map(int, re.split("[,x]", sizes)))
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a TFLite or ONNX file")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    add = parser.add_argument_group("the model").add_argument
+    add(
+        "-c",
+        "--backends",
+        type=names,
+        default=DEFAULT_BACKENDS,
+        metavar="A,B",
+        help="of CpuAcc, GpuAcc and CpuRef; a layer goes to the first that takes it (default: CpuAcc,CpuRef)",
+    )
+    add("--threads", type=count, metavar="N", help="CpuAcc's threads (default: chosen for the model)")
+    add("--device", type=_device, help="GpuAcc's OpenCL device: its number, or a part of its name")
+    add("--signature", metavar="KEY", help="the TFLite signature to use")
+    add(
+        "-s",
+        "--shape",
+        type=_shape,
+        action="append",
+        default=[],
+        metavar="[NAME=]SIZES",
+        help="an input's shape, such as 1,224,224,3; repeat it for several inputs",
+    )
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="[NAME=]INPUT",
+        help="a photo, a .npy file or a text file of numbers, in input order or by name (default: random data)",
+    )
+    add = parser.add_argument_group("the inputs").add_argument
+    add("-q", "--quantize-input", action="store_true", help="tensor files hold real values, to be quantized")
+    add(
+        "--mean",
+        type=numbers,
+        metavar="M[,M,M]",
+        help="the model sees (pixel - mean) / std, for pixels of 0 to 255",
+    )
+    add(
+        "--std",
+        type=numbers,
+        metavar="S[,S,S]",
+        help="see --mean; without either, 8-bit inputs get the pixels",
+    )
+    add("--crop", action="store_true", help="take a photo's centre, where it would be stretched")
+    add("--bgr", action="store_true", help="the model takes blue, green, red")
+
+
+def _named_shapes(options: argparse.Namespace) -> dict[str, tuple[int, ...]]:
+    shapes = {name: shape for name, shape in options.shape if name is not None}
+    if unnamed := [shape for name, shape in options.shape if name is None]:
+        graph = Source.of(options.model, options.signature, Limits()).parse(Limits())
+        inputs = [name for name in graph.inputs if name not in shapes]
+        if len(unnamed) > len(inputs):
+            raise InputError(f"{options.model}: there are more shapes than inputs")
+        shapes.update(zip(inputs, unnamed))
+    return shapes
+
+
+def load_model(options: argparse.Namespace) -> Model:
+    shapes = _named_shapes(options)
+    return load(
+        options.model,
+        options.backends,
+        options.threads,
+        options.signature,
+        shapes=shapes,
+        device=options.device,
+    )
+
+
+def read_feed(options: argparse.Namespace, model: Model, files: dict[str, Path]) -> Feed:
+    photo = PhotoOptions(options.mean, options.std, options.crop, options.bgr)
+    return read_inputs(model, files, photo, options.quantize_input)
+
+
+def read_only_feed(options: argparse.Namespace, model: Model, target: Path | None = None) -> Feed:
+    """For commands that make one call. `target` is a file that they will write."""
+    files, *others = assign_files(model, options.inputs)
+    if others:
+        raise InputError(f"this command takes one file for each input, but got {len(others) + 1} for one")
+    if target:
+        refuse_overwriting([target], [options.model, *files.values()])
+    feed = read_feed(options, model, files)
+    for line in feed.notes:
+        note(line)
+    return feed

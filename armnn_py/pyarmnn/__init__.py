@@ -1,0 +1,38 @@
+"""PyArmNN's interface: `import armnn_py.pyarmnn as ann`."""
+# ruff: noqa: F401
+
+from armnn_py.graph.data_type import DataType
+from armnn_py.pyarmnn.options import (
+    BackendId,
+    BackendOption,
+    BackendOptions,
+    CreationOptions,
+    OptimizerOptions,
+    ShapeInferenceMethod_InferAndValidate,
+    ShapeInferenceMethod_ValidateOnly,
+)
+from armnn_py.pyarmnn.parsers import INetwork, IOnnxParser, ITfLiteParser
+from armnn_py.pyarmnn.profiler import IProfiler, ProfilerData, get_profiling_data
+from armnn_py.pyarmnn.runtime import IDeviceSpec, IOptimizedNetwork, IRuntime, Optimize
+from armnn_py.pyarmnn.tensors import (
+    ConstTensor,
+    Tensor,
+    TensorInfo,
+    TensorShape,
+    dequantize,
+    make_input_tensors,
+    make_output_tensors,
+    quantize,
+    workload_tensors_to_ndarray,
+)
+
+DataType_BFloat16 = DataType.BFloat16
+DataType_Boolean = DataType.Boolean
+DataType_Float16 = DataType.Float16
+DataType_Float32 = DataType.Float32
+DataType_QAsymmS8 = DataType.QAsymmS8
+DataType_QAsymmU8 = DataType.QAsymmU8
+DataType_QSymmS8 = DataType.QSymmS8
+DataType_QSymmS16 = DataType.QSymmS16
+DataType_Signed32 = DataType.Signed32
+DataType_Signed64 = DataType.Signed64

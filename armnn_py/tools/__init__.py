@@ -1,0 +1,1 @@
+"""What the command line does, as Python functions: one module for each tool, and the files that they share."""

@@ -1,0 +1,84 @@
+"""How long a model takes to load and to run, and how much memory it needs."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.runtime.inputs import Inputs
+from armnn_py.runtime.model import Model
+from armnn_py.tools.feeding import random_inputs
+
+_WARM_UP_SHARE = 0.1
+_FEWEST_RUNS = 5
+
+
+class Latency(NamedTuple):
+    """Of single calls of `Model.run`, in seconds."""
+
+    runs: int
+    fastest: float
+    median: float
+    p90: float
+    p99: float
+    slowest: float
+    runs_per_second: float
+
+    @classmethod
+    def of(cls, seconds: list[float]) -> "Latency":
+        return cls(
+            len(seconds), *np.percentile(seconds, [0, 50, 90, 99, 100]).tolist(), len(seconds) / sum(seconds)
+        )
+
+
+class Benchmark(NamedTuple):
+    """Memory is the process's highest resident size: before loading, and at the end."""
+
+    load_seconds: float
+    first_run_seconds: float
+    latency: Latency
+    bytes_before: int
+    peak_bytes: int
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _time_runs(model: Model, inputs: Inputs, runs: int, seconds: float) -> list[float]:
+    """At least so many runs, for at least so long."""
+    clock, run = time.perf_counter, model.run
+    times: list[float] = []
+    end = clock()
+    deadline = end + seconds
+    while len(times) < runs or end < deadline:
+        start = clock()
+        run(inputs)
+        end = clock()
+        times.append(end - start)
+    return times
+
+
+def bench(
+    load: Callable[[], Model],
+    inputs: Callable[[Model], Inputs] = random_inputs,
+    seconds: float = 2.0,
+    iterations: int | None = None,
+) -> Benchmark:
+    """Time `load`, then run its model for `seconds`, or else `iterations` times, after a warm-up."""
+    bytes_before, start = _peak_bytes(), time.perf_counter()
+    model = load()
+    load_seconds = time.perf_counter() - start
+    arrays = inputs(model)
+    # A model with free dimensions is compiled only once their sizes are known.
+    start = time.perf_counter()
+    model.plan([array.shape for array in model.arrange(arrays)])
+    load_seconds += time.perf_counter() - start
+    (first_run,) = _time_runs(model, arrays, 1, 0)
+    runs, seconds = (iterations, 0) if iterations else (_FEWEST_RUNS, seconds)
+    _time_runs(model, arrays, int(runs * _WARM_UP_SHARE), seconds * _WARM_UP_SHARE)
+    latency = Latency.of(_time_runs(model, arrays, runs, seconds))
+    return Benchmark(load_seconds, first_run, latency, bytes_before, _peak_bytes())

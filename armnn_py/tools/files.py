@@ -1,0 +1,62 @@
+"""Reading what users give, and writing results without harming it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from armnn_py.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def reporting(path: PathLike) -> Iterator[None]:
+    """Turns the failures of a file into errors that name it."""
+    try:
+        yield
+    except UnicodeDecodeError as failure:
+        raise InputError(f"{path}: byte {failure.start} is not UTF-8; save the file as UTF-8 text") from None
+    except OSError as failure:
+        raise InputError(f"{path}: {failure.strerror or failure}") from None
+
+
+def read_text(path: PathLike) -> str:
+    with reporting(path):
+        text = Path(path).read_text(encoding="utf-8-sig")
+    if "\0" in text:
+        raise InputError(f"{path}: holds zero bytes; expected UTF-8 text")
+    return text
+
+
+def _identity(path: PathLike) -> object:
+    """The same for links to a file, and for all spellings of its path."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+def refuse_overwriting(targets: Iterable[PathLike], sources: Iterable[PathLike]) -> None:
+    taken = {_identity(source): f"the input {source}" for source in sources}
+    for target in targets:
+        if (identity := _identity(target)) in taken:
+            raise InputError(f"{target} would overwrite {taken[identity]}; choose another name")
+        taken[identity] = "another result"
+
+
+def write_atomically(target: PathLike, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    with reporting(target):
+        if os.path.exists(target) and not os.path.isfile(target):
+            Path(target).write_bytes(content)  # A pipe or a device must not be replaced by a file.
+            return
+        path = Path(target).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = path.with_name(f".armnn-py-{os.urandom(8).hex()}")
+        try:
+            scratch.write_bytes(content)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
