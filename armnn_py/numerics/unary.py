@@ -141,6 +141,10 @@ _OPERATIONS: dict[UnaryOperation, Callable[[Array], Array]] = {
 }
 
 
+def activate(function: ActivationFunction, real: Array, a: float, b: float) -> Array:
+    return _ACTIVATIONS[function](real, a, b)
+
+
 def unary(
     function: ActivationFunction | UnaryOperation,
     source: Operand,
@@ -152,5 +156,5 @@ def unary(
     if source.encoding.is_quantized and rounding is Rounding.TFLITE and function.name in TFLITE_KERNELS:
         return TFLITE_KERNELS[function.name](source, output, a, b)
     if isinstance(function, ActivationFunction):
-        return encode(_ACTIVATIONS[function](widened(source.real()), a, b), output, rounding)
+        return encode(activate(function, widened(source.real()), a, b), output, rounding)
     return encode(_OPERATIONS[function](widened(source.real())), output, rounding)

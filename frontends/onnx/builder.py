@@ -1,7 +1,7 @@
 """Appending layers to a graph, folding those whose inputs are constant."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ Inputs = Sequence[Tensor | None]
 
 BOOLEAN = TensorInfo(None, DataType.Boolean)
 FLOAT32 = TensorInfo(None, DataType.Float32)
+FLOAT64 = TensorInfo(None, DataType.Float64)
 INT32 = TensorInfo(None, DataType.Signed32)
 INT64 = TensorInfo(None, DataType.Signed64)
 
@@ -42,15 +43,32 @@ def integers(array: Array) -> Shape:
     return tuple(array.ravel().tolist())
 
 
-def _static_shapes(tensors: Inputs) -> list[Shape | None] | None:
-    if all(tensor is None or tensor.info.shape.is_static for tensor in tensors):
-        return [tensor and tensor.info.shape for tensor in tensors]
-    return None
+def _are_constant(tensors: Inputs) -> bool:
+    return all(tensor is None or tensor.data is not None for tensor in tensors)
+
+
+def _shapes(tensors: Inputs) -> list[Shape | None]:
+    return [tensor and tensor.info.shape for tensor in tensors]
+
+
+def _resolved(deferred: Deferred, inputs: Inputs) -> tuple[Operator, Inputs]:
+    split = len(inputs) - deferred.parameters
+    return deferred.resolve(
+        *_shapes(inputs[:split]), *(tensor and tensor.data for tensor in inputs[split:])
+    ), inputs[:split]
+
+
+def _declared_shapes(operator: Operator, inputs: Inputs) -> list[Shape] | None:
+    if not all(tensor is None or tensor.info.shape.is_static for tensor in inputs):
+        return None
+    if isinstance(operator, Deferred) and _are_constant(inputs[len(inputs) - operator.parameters :]):
+        operator, inputs = _resolved(operator, inputs)
+    return operator.infer(*_shapes(inputs))
 
 
 def _is_worth_folding(operator: Operator, inputs: Inputs, shapes: Sequence[Shape]) -> bool:
     # Passes need to see quantized weights behind their Dequantize.
-    if isinstance(operator, Dequantize) or any(tensor and tensor.data is None for tensor in inputs):
+    if isinstance(operator, Dequantize) or not _are_constant(inputs):
         return False
     given = sum(tensor.info.num_elements for tensor in inputs if tensor)
     return max(map(math.prod, shapes)) <= max(given, _FOLDED_ELEMENTS)
@@ -70,7 +88,7 @@ def _transposed_info(info: TensorInfo, order: Shape) -> TensorInfo:
 
 
 class Builder:
-    """Shapes are worked out as far as the declared shapes of the inputs fix them."""
+    """Shapes are worked out where the inputs declare theirs, but never folded in: a user may resize an input."""
 
     def __init__(self) -> None:
         self.layers: list[Layer] = []
@@ -78,9 +96,8 @@ class Builder:
 
     def add_many(self, operator: Operator, inputs: Inputs, likes: Sequence[TensorInfo]) -> list[Tensor]:
         """Append a layer whose outputs have the types and quantizations of `likes`."""
-        known = _static_shapes(inputs)
         operator.validate([tensor and tensor.info for tensor in inputs], likes)
-        shapes = None if known is None else operator.infer(*known)
+        shapes = _declared_shapes(operator, inputs)
         kind = operator.kind
         outputs = [
             Tensor(kind, like.with_shape(shapes and shapes[index])) for index, like in enumerate(likes)
@@ -98,11 +115,9 @@ class Builder:
     def resolve(
         self, name: str, resolve: Callable[..., Operator], data: Inputs, parameters: Inputs = ()
     ) -> tuple[Operator, Inputs]:
-        """An operator and its inputs: resolved now if the shapes of `data` and the `parameters` are known."""
-        shapes = _static_shapes(data)
-        if shapes is None or any(tensor and tensor.data is None for tensor in parameters):
-            return Deferred(name, resolve, len(parameters)), [*data, *parameters]
-        return resolve(*shapes, *(tensor and tensor.data for tensor in parameters)), data
+        """An operator and its inputs: resolved now if those are constant, or else when shapes are planned."""
+        deferred, inputs = Deferred(name, resolve, len(parameters)), [*data, *parameters]
+        return _resolved(deferred, inputs) if _are_constant(inputs) else (deferred, inputs)
 
     def defer(
         self,
@@ -114,7 +129,7 @@ class Builder:
     ) -> Tensor:
         return self.add(*self.resolve(name, resolve, data, parameters), like)
 
-    def name_layers(self, start: int, name: str) -> None:
+    def name_layers(self, start: int, name: str, tensor_names: Mapping[Tensor | None, str]) -> None:
         """Name the layers that one node became. The last that computes anything gets the name itself."""
         layers = self.layers[start:]
         computing = [layer for layer in layers if not isinstance(layer.operator, Movement | Relabel)]
@@ -123,7 +138,7 @@ class Builder:
                 name if layer is (computing or layers)[-1] else f"{name}/{layer.operator.kind}_{index}"
             )
             for tensor in layer.outputs:
-                tensor.name = layer.name
+                tensor.name = tensor_names.get(tensor, f"{layer.name}:out")
 
     def scalar(self, value: Any, like: Tensor) -> Tensor:
         return Tensor.constant(np.array(value).astype(like.info.dtype))
@@ -146,8 +161,6 @@ class Builder:
         return source if source.info.dtype == like.dtype else self.add(Cast(), [source], like)
 
     def shape_of(self, source: Tensor) -> Tensor:
-        if source.info.shape.is_static:
-            return Tensor.constant(np.array(source.info.shape, np.int64))
         return self.add(ShapeOf(), [source], INT64)
 
     def fill(self, value: Tensor, sizes: Tensor) -> Tensor:

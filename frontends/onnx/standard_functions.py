@@ -5,9 +5,11 @@ from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.frontends.onnx.tensors import type_proto
 
+_NEEDING_RANDOM_NUMBERS = {"Bernoulli"}
+
 
 def has_definition(domain: str, name: str) -> bool:
-    if not defs.has(name, domain):
+    if name in _NEEDING_RANDOM_NUMBERS or not defs.has(name, domain):
         return False
     schema = defs.get_schema(name, domain)
     return schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]

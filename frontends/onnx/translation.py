@@ -227,8 +227,13 @@ class _Scope:
             return self._call(function, name, inputs, {**signature.defaults, **attributes}, proto.output)
         if unread := attributes.keys() - node.read:
             raise NotImplementedError(f"attribute {min(unread)!r} is not supported")
-        self.build.name_layers(start, name)
-        return [outputs] if isinstance(outputs, Tensor) else outputs
+        outputs = [outputs] if isinstance(outputs, Tensor) else outputs
+        self.build.name_layers(
+            start,
+            name,
+            {tensor: self.prefix + output for tensor, output in zip(outputs, proto.output) if output},
+        )
+        return outputs
 
     def _call(
         self,
@@ -276,13 +281,13 @@ def declared_values(values: Iterable[ValueInfoProto]) -> dict[str, TensorInfo]:
     return infos
 
 
-def fed_inputs(graph: GraphProto) -> dict[str, TensorInfo]:
+def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
     """Initializers that are listed as inputs too, as IR 3 demands, are constants."""
     constants = {
         tensor.name
         for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))
     }
-    return declared_values(value for value in graph.input if value.name not in constants)
+    return [value for value in graph.input if value.name not in constants]
 
 
 def _declare_output(value: ValueInfoProto, tensor: Tensor, is_input: bool) -> None:
@@ -303,7 +308,7 @@ def translate(proto: ModelProto, folder: Path | None) -> Graph:
         (function.domain, function.name, function.overload): function for function in proto.functions
     }
     model = _Model(folder, functions)
-    inputs = {name: Tensor(name, info) for name, info in fed_inputs(proto.graph).items()}
+    inputs = {name: Tensor(name, info) for name, info in declared_values(fed_inputs(proto.graph)).items()}
     scope = _Scope(model, Builder(), _opsets(proto.opset_import), values=dict(inputs))
     try:
         results = scope.run_graph(proto.graph)

@@ -16,6 +16,11 @@ _MODULES = (
     "reducing",
     "normalization",
     "control_flow",
+    "resizing",
+    "vision",
+    "recurrent",
+    "mathematics",
+    "sequences",
 )
 _imported: set[str] = set()
 

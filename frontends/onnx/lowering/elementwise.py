@@ -5,21 +5,19 @@ import math
 
 import numpy as np
 
-from armnn_py.frontends.onnx.builder import BOOLEAN, Builder
+from armnn_py.frontends.onnx.builder import BOOLEAN, FLOAT64, Builder
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.frontends.onnx.tensors import plain_info
-from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.elementwise import BitCast, Cast, Select
 from armnn_py.graph.operators.movement import BroadcastTo
-from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.casting import PowerRounding
 from armnn_py.numerics.encoding import Array, Shape, is_integer
 from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
 
 _UNARY_NAMES = {"Not": "LogicalNot"}
-_BINARY_NAMES = {"And": "LogicalAnd", "Or": "LogicalOr", "Xor": "NotEqual", "PRelu": "Prelu"}
+_BINARY_NAMES = {"And": "LogicalAnd", "Or": "LogicalOr", "Xor": "LogicalXor", "PRelu": "Prelu"}
 _FOLDS = {
     "Sum": BinaryOperation.Add,
     "Mean": BinaryOperation.Add,
@@ -90,7 +88,7 @@ def comparison(build: Builder, node: Node) -> Tensor:
 
 @lowers("Mod")
 def mod(build: Builder, node: Node) -> Tensor:
-    operation = BinaryOperation[node.choose("fmod", {0: "FloorMod", 1: "TruncateMod"})]
+    operation = BinaryOperation[node.choose("fmod", {0: "FloorMod", 1: "Fmod"})]
     return build.binary(operation, node.input(0), node.input(1))
 
 
@@ -106,7 +104,7 @@ def power(build: Builder, node: Node) -> Tensor:
     if exponent.data is not None and exponent.data.shape == () and exponent.data == 2:
         return build.activation(ActivationFunction.Square, base)
     is_mixed = is_integer(base.info.dtype) and not is_integer(exponent.info.dtype)
-    working = TensorInfo(None, DataType.Float64) if is_mixed else base.info
+    working = FLOAT64 if is_mixed else base.info
     result = build.binary(BinaryOperation.Power, build.cast(base, working), build.cast(exponent, working))
     return build.cast(result, base.info)
 

@@ -18,11 +18,11 @@ _AUTO_PADS = {
 
 
 def channels_last(rank: int) -> Shape:
-    return (0, *range(2, rank), 1)
+    return (0, *range(2, rank), 1)[:rank]
 
 
 def channels_first(rank: int) -> Shape:
-    return (0, rank - 1, *range(1, rank - 1))
+    return (0, rank - 1, *range(1, rank - 1))[:rank]
 
 
 def paired(pads: Shape) -> Pads:
@@ -43,11 +43,13 @@ def read_window(node: Node, size: Shape) -> Window:
     return Window(size, node["strides"] or ones, node["dilations"] or ones, padding, ceil_mode)
 
 
-def at_least_2d(window: Window) -> Window:
-    if len(window.size) != 1:
-        return window
+def with_unit_axis(window: Window) -> Window:
     padding = window.padding if isinstance(window.padding, Padding) else ((0, 0), *window.padding)
     return Window((1, *window.size), (1, *window.strides), (1, *window.dilations), padding, window.ceil_mode)
+
+
+def at_least_2d(window: Window) -> Window:
+    return with_unit_axis(window) if len(window.size) == 1 else window
 
 
 def to_image(build: Builder, source: Tensor, axes: int) -> Tensor:

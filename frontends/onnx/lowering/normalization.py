@@ -9,7 +9,7 @@ from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.elementwise import Select
 from armnn_py.graph.operators.layer_normalization import LayerNormalization
-from armnn_py.graph.operators.reducing import Reduce
+from armnn_py.graph.operators.reducing import LocalResponseNormalization, Reduce
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
@@ -83,6 +83,15 @@ def instance_normalization(build: Builder, node: Node) -> Tensor:
     rows = build.reshape(source, lambda shape: (*shape[:2], math.prod(shape[2:])))
     columns = [build.reshape(tensor, lambda shape: (*shape, 1)) for tensor in (scale, bias)]
     return reshape_like(build, build.add(LayerNormalization(-1, node["epsilon"]), [rows, *columns]), source)
+
+
+@lowers("LRN")
+def local_response(build: Builder, node: Node) -> Tensor:
+    size = node["size"]
+    operator = LocalResponseNormalization(
+        (size - 1) // 2, size // 2, node["bias"], node["alpha"] / size, node["beta"]
+    )
+    return build.permute(build.add(operator, [build.permute(node.input(0), channels_last)]), channels_first)
 
 
 @lowers("LpNormalization")

@@ -1,19 +1,28 @@
 """Pooling over windows and over whole images."""
 
-from armnn_py.frontends.onnx.builder import Builder
+from collections.abc import Callable
+
+import numpy as np
+
+from armnn_py.frontends.onnx.builder import FLOAT64, INT64, Builder
 from armnn_py.frontends.onnx.lowering.layout import (
     at_least_2d,
     channels_first,
     channels_last,
     on_image,
     read_window,
+    with_unit_axis,
 )
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.reducing import Pooling, Reduce
+from armnn_py.graph.operators.sampling import ArgMaxPooling
+from armnn_py.graph.operators.weighted import Convolution
+from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.pooling import PoolingAlgorithm
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
+from armnn_py.numerics.unary import ActivationFunction
 
 
 def pool(
@@ -40,8 +49,47 @@ def average_pool(build: Builder, node: Node) -> Tensor:
 
 @lowers("MaxPool")
 def max_pool(build: Builder, node: Node) -> list[Tensor]:
-    node.ignore("storage_order")
-    return [pool(build, node, node.moved(), PoolingAlgorithm.Max)]
+    largest, size, column_major = (
+        pool(build, node, node.moved(), PoolingAlgorithm.Max),
+        node["kernel_shape"],
+        bool(node["storage_order"]),
+    )
+    if not node.wants(1):
+        return [largest]
+    operator = ArgMaxPooling(at_least_2d(read_window(node, size)), column_major)
+    return [
+        largest,
+        on_image(build, node.input(0), len(size), lambda image: build.add(operator, [image], INT64)),
+    ]
+
+
+def _norm(build: Builder, node: Node, total: Callable[[Tensor], Tensor]) -> Tensor:
+    """In float64, since powers overflow early."""
+    source = node.input(0)
+    magnitudes = build.activation(ActivationFunction.Abs, build.cast(source, FLOAT64))
+    sums = total(build.binary(BinaryOperation.Power, magnitudes, node["p"]))
+    return build.cast(build.binary(BinaryOperation.Power, sums, 1 / node["p"]), source.info)
+
+
+@lowers("LpPool")
+def lp_pool(build: Builder, node: Node) -> Tensor:
+    window = with_unit_axis(read_window(node, node["kernel_shape"]))
+
+    def window_sums(powers: Tensor) -> Tensor:
+        """The channels become one more spatial axis, so that one filter of ones serves them all."""
+        ones = build.fill(build.scalar(1, powers), Tensor.constant(np.array((1, *window.size, 1))))
+        planes = build.reshape(powers, lambda shape: (*shape, 1))
+        return build.reshape(
+            build.add(Convolution(window, rounding=Rounding.ONNX), [planes, ones, None]),
+            lambda shape: shape[:-1],
+        )
+
+    return _norm(build, node, window_sums)
+
+
+@lowers("GlobalLpPool")
+def global_lp_pool(build: Builder, node: Node) -> Tensor:
+    return _norm(build, node, lambda powers: global_pool(build, powers, ReduceOperation.Sum))
 
 
 @lowers("GlobalAveragePool")

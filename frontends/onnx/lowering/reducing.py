@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from armnn_py.frontends.onnx.builder import FLOAT32, INT64, Builder, integers
+from armnn_py.frontends.onnx.builder import FLOAT32, FLOAT64, INT64, Builder, integers
 from armnn_py.frontends.onnx.lowering.shapes import along_axis, reversed_along
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.indexing import Gather, ScatterElements
-from armnn_py.graph.operators.reducing import ArgMinMax, Reduce
-from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.graph.operators.reducing import ArgMinMax, LogSoftmax, Reduce
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.encoding import Array, Shape, is_integer
 from armnn_py.numerics.quantization import Rounding
@@ -54,7 +53,7 @@ def reduce_magnitudes(build: Builder, node: Node) -> Tensor:
 def _as_float(build: Builder, source: Tensor) -> Tensor:
     """In a type that neither truncates nor overflows early."""
     if is_integer(source.info.dtype) or source.info.data_type is DataType.Float64:
-        return build.cast(source, TensorInfo(None, DataType.Float64))
+        return build.cast(source, FLOAT64)
     return build.cast(source, FLOAT32)
 
 
@@ -96,6 +95,17 @@ def arg_extreme(build: Builder, node: Node) -> Tensor:
     )
     from_end = build.add(operator, [reversed_along(build, source, axis)], INT64)
     return build.binary(BinaryOperation.Sub, build.binary(BinaryOperation.Sub, length, 1), from_end)
+
+
+@lowers("LogSoftmax")
+def log_softmax(build: Builder, node: Node) -> Tensor:
+    return along_axis(
+        build,
+        node.input(0),
+        node["axis"],
+        node.version,
+        lambda rows, axis: build.add(LogSoftmax(axis, Rounding.ONNX), [rows]),
+    )
 
 
 def _mark_largest(build: Builder, source: Tensor, axis: int) -> Tensor:

@@ -1,0 +1,51 @@
+"""Linear algebra beyond matrix products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armnn_py.graph.operator import Encodings, Operator
+from armnn_py.numerics.casting import widened
+from armnn_py.numerics.encoding import Array, Operand, Shape
+
+
+def _labelled_axes(term: str, shape: Shape) -> list[tuple[str, Shape]]:
+    """The sizes that each label of a term stands for. The ellipsis is a single dot here."""
+    spare = len(shape) - len(term.replace(".", ""))
+    if spare < 0 or (spare and "." not in term):
+        raise ValueError(f"the term {term!r} does not suit shape {shape}")
+    sizes = iter(shape)
+    return [(label, tuple(next(sizes) for _ in range(spare if label == "." else 1))) for label in term]
+
+
+@dataclass(frozen=True)
+class Einsum(Operator):
+    equation: str
+
+    def infer(self, *shapes: Shape) -> list[Shape]:
+        terms, arrow, result = self.equation.replace(" ", "").replace("...", ".").partition("->")
+        sizes: dict[str, Shape] = {".": ()}
+        for term, shape in zip(terms.split(","), shapes, strict=True):
+            for label, covered in _labelled_axes(term, shape):
+                sizes[label] = np.broadcast_shapes(sizes.get(label, ()), covered)
+        labels = (
+            result if arrow else sorted(label for label in sizes if label == "." or terms.count(label) == 1)
+        )
+        return [tuple(size for label in labels for size in sizes[label])]
+
+    def evaluate(self, outputs: Encodings, *operands: Operand) -> list[Array]:
+        arrays = [widened(operand.array) for operand in operands]
+        return [
+            np.asarray(np.einsum(self.equation, *arrays, optimize=len(arrays) > 1)).astype(outputs[0].dtype)
+        ]
+
+
+@dataclass(frozen=True)
+class Determinant(Operator):
+    def infer(self, matrices: Shape) -> list[Shape]:
+        if len(matrices) < 2 or matrices[-1] != matrices[-2]:
+            raise ValueError(f"needs square matrices, not shape {matrices}")
+        return [matrices[:-2]]
+
+    def evaluate(self, outputs: Encodings, matrices: Operand) -> list[Array]:
+        return [np.asarray(np.linalg.det(matrices.array.astype(np.float64))).astype(outputs[0].dtype)]
