@@ -1,0 +1,55 @@
+"""The OpenCL engine."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from armnn_py.backends import compute as acl
+from armnn_py.backends.compute.engine import KernelKind
+from armnn_py.backends.compute.gpu.device import DeviceChoice, open_device
+from armnn_py.backends.compute.gpu.kernels.catalogue import kernel_for
+from armnn_py.backends.compute.gpu.program import Constants, GpuProgram
+from armnn_py.backends.compute.gpu.schedule import Schedule
+from armnn_py.errors import blame
+
+# Kernels count elements in signed 32-bit integers, with room for a tensor's channels to be padded.
+_MOST_ELEMENTS = 2**29
+
+
+def _check_sizes(workload: acl.Workload) -> None:
+    for tensor in filter(None, (*workload.inputs, *workload.outputs)):
+        if not 0 < math.prod(tensor.info.shape) <= _MOST_ELEMENTS:
+            raise NotImplementedError(f"OpenCL takes 1 to {_MOST_ELEMENTS} elements, not {tensor.info.shape}")
+
+
+class GpuEngine:
+    def __init__(self, device: DeviceChoice = None) -> None:
+        self.device = open_device(device)
+        self._constants = Constants(self.device)
+
+    def kernel_kind(self, workload: acl.Workload) -> KernelKind:
+        with blame(type(workload.function).__name__):
+            _check_sizes(workload)
+            kernel_for(workload)
+        return "view" if isinstance(workload.function, acl.ReshapeLayer | acl.RelabelLayer) else "opencl"
+
+    def link(
+        self, workloads: Sequence[acl.Workload], inputs: Sequence[acl.Tensor], outputs: Sequence[acl.Tensor]
+    ) -> GpuProgram:
+        # An input that comes with data is no constant, and must not be taken for one.
+        variables = {tensor: acl.Tensor(tensor.info) for tensor in inputs if tensor.data is not None}
+        inputs = [variables.get(tensor, tensor) for tensor in inputs]
+        outputs = [variables.get(tensor, tensor) for tensor in outputs]
+        workloads = [
+            replace(
+                workload, inputs=tuple(tensor and variables.get(tensor, tensor) for tensor in workload.inputs)
+            )
+            for workload in workloads
+        ]
+        schedule = Schedule(self.device.info, workloads, inputs, outputs)
+        for workload in workloads:
+            if workload not in schedule.absorbed:
+                with blame(workload.name or type(workload.function).__name__):
+                    kernel_for(workload).schedule(schedule)
+        results = list(zip(schedule.results(outputs), outputs))
+        return GpuProgram(self.device, self._constants, schedule.launches, schedule.inputs, results)

@@ -1,0 +1,1 @@
+"""OpenCL C kernels, each beside the module that specialises it for a layer."""

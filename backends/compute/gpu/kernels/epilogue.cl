@@ -1,0 +1,129 @@
+// What every kernel does with its results: combine them with a second tensor, transform them, look them up
+// in a table, and store them. Each stage is optional. A work item holds VECTOR neighbouring elements.
+
+typedef struct {
+    Scaling left, right, combined, transformed;
+    float a, b;
+} Stages;
+
+#define EPILOGUE_PARAMETERS                                                                         \
+    global OUTPUT *restrict output, global const OTHER *restrict other,                             \
+        global const COMBINED *restrict pairs, global const OUTPUT *restrict table, const Stages stages
+#define EPILOGUE output, other, pairs, table, stages
+
+FUNCTION int fixed_addend(int value, Scaling from) {
+    return scale_fixed((value - from.offset) * (1 << 20), from.multiplier, from.shift);
+}
+
+#define combine_fixed(left_value, right_value)                                                      \
+    requantize_fixed(OPERATION(fixed_addend(left_value, stages.left), fixed_addend(right_value, stages.right)), \
+                     stages.combined.multiplier, stages.combined.shift, stages.combined)
+#define combine_real(left_value, right_value)                                                       \
+    quantize_to_even(OPERATION(dequantize(left_value, stages.left), dequantize(right_value, stages.right)), \
+                     stages.combined)
+#define combine_floats(left, right) bounded(OPERATION(left, right), stages.combined)
+#define combine_by_table(left, right) pairs[(uchar)(left) * 256 + (uchar)(right)]
+
+// By their names in `BinaryOperation`, `ActivationFunction` and `UnaryOperation`.
+#define Add(x, y) ((x) + (y))
+#define Sub(x, y) ((x) - (y))
+#define Mul(x, y) rounded_product(x, y)
+#define Div(x, y) ((x) / (y))
+#define Maximum(x, y) ((x) > (y) || isnan(x) ? (x) : (y))
+#define Minimum(x, y) ((x) < (y) || isnan(x) ? (x) : (y))
+#define Power(x, y) pow(x, y)
+#define SqDiff(x, y) rounded_product((x) - (y), (x) - (y))
+#define Prelu(x, y) ((x) < 0 ? (x) * (y) : (x))
+
+#define Sigmoid(x) (1 / (1 + exp(-x)))
+#define TanH(x) (stages.a * tanh(stages.b * x))
+#define Linear(x) (rounded_product(stages.a, x) + stages.b)
+#define ReLu(x) Maximum(x, 0.0f)
+#define BoundedReLu(x) Minimum(Maximum(x, stages.b), stages.a)
+#define SoftReLu(x) (ReLu(x) + log1p(exp(-fabs(x))))
+#define LeakyReLu(x) Prelu(x, stages.a)
+#define Abs(x) fabs(x)
+#define Sqrt(x) sqrt(x)
+#define Square(x) (x * x)
+#define Elu(x) (x < 0 ? stages.a * expm1(x) : x)
+#define HardSwish(x) (x * clamp(rounded_product(x, 1.0f / 6) + 0.5f, 0.0f, 1.0f))
+#define Gelu(x) (0.5f * x * (1 + erf(x * M_SQRT1_2_F)))
+#define HardSigmoid(x) Minimum(Maximum(Linear(x), 0.0f), 1.0f)
+#define Ceil(x) ceil(x)
+#define Cos(x) cos(x)
+#define Erf(x) erf(x)
+#define Exp(x) exp(x)
+#define Floor(x) floor(x)
+#define Log(x) log(x)
+#define Neg(x) (-x)
+#define Round(x) rint(x)
+#define Rsqrt(x) (1 / sqrt(x))
+#define Sin(x) sin(x)
+#define QuantizeToEven(x) quantize_to_even(x, stages.transformed)
+#define QuantizeAway(x) quantize_away(x, stages.transformed)
+
+FUNCTION OUTPUT apply_stages(VALUE value, OTHER operand, EPILOGUE_PARAMETERS) {
+#if !defined(COMBINE)
+    const VALUE combined = value;
+#elif OTHER_IS_LEFT
+    const COMBINED combined = COMBINE(operand, value);
+#else
+    const COMBINED combined = COMBINE(value, operand);
+#endif
+#if defined(TRANSFORM) && defined(TABLE_MASK)
+    return table[TRANSFORM(combined) & TABLE_MASK];
+#elif defined(TRANSFORM)
+    return TRANSFORM(combined);
+#elif defined(TABLE_MASK)
+    return table[combined & TABLE_MASK];
+#else
+    return combined;
+#endif
+}
+
+// If ALIGNED, vectors are whole and start at a multiple of their size. Otherwise only `count` elements exist.
+#define LOAD_VECTOR(type, values, start, count)                                                     \
+    if (ALIGNED && sizeof(type) == 1 && VECTOR % 4 == 0) {                                          \
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                                          \
+            values[lane] = (type)(((global const uint *)(start))[lane / 4] >> lane % 4 * 8);        \
+    } else {                                                                                        \
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                                          \
+            values[lane] = ALIGNED || lane < (count) ? (start)[lane] : 0;                           \
+    }
+
+FUNCTION uint packed(const OUTPUT *values) {
+    return as_uint((uchar4)((uchar)values[0], (uchar)values[1], (uchar)values[2], (uchar)values[3]));
+}
+
+FUNCTION void store_vector(const OUTPUT *values, global OUTPUT *start, int count) {
+    if (ALIGNED && sizeof(OUTPUT) == 1 && VECTOR == 8) {
+        *(global uint2 *)start = (uint2)(packed(values), packed(values + 4));
+    } else if (ALIGNED && sizeof(OUTPUT) == 1 && VECTOR == 4) {
+        *(global uint *)start = packed(values);
+    } else {
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)
+            if (ALIGNED || lane < count) start[lane] = values[lane];
+    }
+}
+
+// `operands` are the elements of the second tensor, which kernels may load early with `load_operands`.
+FUNCTION void finish_with(const VALUE *values, const OTHER *operands, uint index, int count, EPILOGUE_PARAMETERS) {
+    OUTPUT results[VECTOR];
+    UNROLLED for (int lane = 0; lane < VECTOR; lane++)
+        results[lane] = apply_stages(values[lane], operands[lane], EPILOGUE);
+    store_vector(results, output + index, count);
+}
+
+FUNCTION void load_operands(OTHER *operands, uint index, int count, global const OTHER *restrict other) {
+#ifdef COMBINE
+    LOAD_VECTOR(OTHER, operands, other + index, count)
+#else
+    UNROLLED for (int lane = 0; lane < VECTOR; lane++) operands[lane] = 0;
+#endif
+}
+
+FUNCTION void finish(const VALUE *values, uint index, int count, EPILOGUE_PARAMETERS) {
+    OTHER operands[VECTOR];
+    load_operands(operands, index, count, other);
+    finish_with(values, operands, index, count, EPILOGUE);
+}

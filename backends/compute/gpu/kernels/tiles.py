@@ -1,0 +1,141 @@
+"""How much of a layer one work item or warp takes, from the layer's shape and the device's size."""
+
+import math
+from typing import NamedTuple
+
+from armnn_py.backends.compute.gpu.device import DeviceInfo
+from armnn_py.backends.compute.gpu.kernels.kernel import divide_up
+from armnn_py.backends.compute.gpu.launch import Defines, group_size
+from armnn_py.backends.compute.memory import round_up
+from armnn_py.numerics.encoding import Shape
+from armnn_py.numerics.windows import Window
+
+WARP = 32
+# Enough to hide the latency of memory; below it, more work items beat more reuse.
+_ITEMS_PER_UNIT = 512
+
+
+class ProductShape(NamedTuple):
+    pixels: int
+    channels: int
+    taps: int
+    depth: int
+
+    @property
+    def widest_words(self) -> int:
+        return math.gcd(self.depth // 4, 4)
+
+
+class WeightLayout(NamedTuple):
+    """`lanes` work items take `vector` channels each, and `members` take `words` words each of a step."""
+
+    vector: int
+    words: int
+    steps: int
+    members: int
+    lanes: int
+
+
+class ProductTile(NamedTuple):
+    kernel: str
+    variant: str
+    layout: WeightLayout
+    defines: Defines
+    items: int
+    group: int
+
+
+class WarpTile(NamedTuple):
+    """The parameters of `tensor_product.cl`."""
+
+    vector: int
+    tiles: int
+    splits: int
+    channel_warps: int
+    pixel_warps: int
+    unrolled_steps: int
+
+
+def pixels_per_item(items: int, device: DeviceInfo) -> int:
+    """Given the number of work items at one pixel each. Compiling for a CPU is slow, so it unrolls less."""
+    return min(4 if device.is_gpu else 2, 1 + items // (_ITEMS_PER_UNIT * device.compute_units))
+
+
+def _words(shape: ProductShape) -> int:
+    """The widest pieces that leave less than half of a single step empty."""
+    words = shape.widest_words
+    while words > 1 and shape.taps * shape.depth <= 8 * words:
+        words //= 2
+    return words
+
+
+def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> WarpTile:
+    steps = divide_up(shape.taps * shape.depth, 16 * _words(shape))
+    wanted = 8 * device.compute_units
+    wide = round_up(shape.channels, 64) <= 1.15 * round_up(shape.channels, 32)
+    for vector, tiles in ((8, 4), (8, 2), (4, 2), (4, 1)) if wide else ((4, 4), (4, 2), (4, 1)):
+        blocks = divide_up(shape.channels, 8 * vector)
+        warps = blocks * divide_up(shape.pixels, 8 * tiles)
+        if warps >= wanted:
+            break
+    splits = 1
+    while warps * splits < wanted and steps >= 4 * splits and splits < 8:
+        splits *= 2
+    return WarpTile(vector, tiles, splits, 1, max(4 // splits, 1), 4)
+
+
+def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
+    words = _words(shape)
+    steps, steps_per_tap = divide_up(shape.taps * shape.depth, 16 * words), shape.depth / (16 * words)
+    longest = min(tile.unrolled_steps, divide_up(steps, tile.splits))
+    run_steps = max((count for count in range(1, longest + 1) if steps_per_tap % count == 0), default=1)
+    runs = round_up(steps // run_steps, tile.splits)
+    turns = runs // tile.splits
+    unrolling = (
+        turns if turns * run_steps * words <= 4 * tile.unrolled_steps else tile.unrolled_steps // run_steps
+    )
+    defines = {
+        "WORDS": words,
+        "TILES": tile.tiles,
+        "SPLITS": tile.splits,
+        "CHANNEL_WARPS": tile.channel_warps,
+        "PIXEL_WARPS": tile.pixel_warps,
+        "RUNS": runs,
+        "RUN_STEPS": run_steps,
+        "RUN_UNROLLING": f'_Pragma("unroll {unrolling}")',
+    }
+    warps = divide_up(shape.channels, 8 * tile.vector) * round_up(
+        divide_up(shape.pixels, 8 * tile.tiles), tile.pixel_warps
+    )
+    return ProductTile(
+        "tensor_product",
+        f"{8 * tile.tiles}x{8 * tile.vector}_split{tile.splits}",
+        WeightLayout(tile.vector, words, runs * run_steps, 4, 8),
+        defines,
+        warps * tile.splits * WARP,
+        tile.splits * tile.channel_warps * tile.pixel_warps * WARP,
+    )
+
+
+def product_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> ProductTile:
+    if device.tensor_cores:
+        return _tensor_tile(shape, warp_tile(shape, device, weight_offsets))
+    words, vectors = shape.widest_words, divide_up(shape.channels, 4)
+    pixels = pixels_per_item(shape.pixels * vectors, device)
+    layout = WeightLayout(4, words, shape.taps * shape.depth // (4 * words), 1, vectors)
+    items = divide_up(shape.pixels, pixels) * vectors
+    return ProductTile(
+        "dot_product", f"{pixels}x4", layout, {"WORDS": words, "PIXELS": pixels}, items, group_size(device)
+    )
+
+
+def depthwise_tile(output: Shape, window: Window, device: DeviceInfo) -> tuple[int, int]:
+    """Rows and columns. Outputs share inputs only along an axis without dilation."""
+    _, height, width, _ = output
+    spare = math.prod(output) // 4 // (_ITEMS_PER_UNIT * device.compute_units) if device.is_gpu else 4
+    rows_share = window.dilations[0] == 1 and window.strides[0] + window.size[0] <= round_up(
+        window.size[0], 4
+    )
+    rows = 2 if rows_share and spare >= 2 and height > 1 else 1
+    most = max(min(spare // rows, 8 // window.strides[1]), 1) if window.dilations[1] == 1 else 1
+    return rows, divide_up(width, divide_up(width, most))

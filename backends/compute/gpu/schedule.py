@@ -1,0 +1,193 @@
+"""From workloads to launches. Elementwise layers join the kernel before them, and moves the one after."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from armnn_py.backends import compute as acl
+from armnn_py.backends.compute.gpu.device import DeviceInfo
+from armnn_py.backends.compute.gpu.epilogue import DType, Epilogue, dtype_of, sole_variable
+from armnn_py.backends.compute.gpu.launch import Launch, Packed, Storage, c_type, group_size
+from armnn_py.backends.compute.gpu.views import PADDING, View
+from armnn_py.numerics.encoding import Array
+
+Memory = Storage | Packed
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A tensor that may not exist yet: `view` of `memory`, through `epilogue`, with `fill` for padding."""
+
+    memory: Memory
+    stored_dtype: DType
+    view: View
+    epilogue: Epilogue
+    fill: Array | None = None
+    layers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, memory: Memory, dtype: DType, shape: tuple[int, ...]) -> "Value":
+        return cls(memory, dtype, View.of(shape), Epilogue(dtype))
+
+    @property
+    def is_stored(self) -> bool:
+        return self.view.is_dense and self.epilogue.is_empty
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.view.shape)
+
+
+def storage_for(tensor: acl.Tensor) -> Storage:
+    return Storage(math.prod(tensor.info.shape) * dtype_of(tensor).itemsize)
+
+
+class Schedule:
+    """Kernels add their launches to it, in the order of the workloads."""
+
+    def __init__(
+        self,
+        device: DeviceInfo,
+        workloads: Sequence[acl.Workload],
+        inputs: Sequence[acl.Tensor],
+        outputs: Sequence[acl.Tensor],
+    ) -> None:
+        self.device = device
+        self.launches: list[Launch] = []
+        self.absorbed: set[acl.Workload] = set()
+        self.inputs = [storage_for(tensor) for tensor in inputs]
+        self._values: dict[acl.Tensor, Value] = {}
+        for tensor, storage in zip(inputs, self.inputs):
+            self.assign(tensor, storage)
+        # None stands for the caller, who reads the outputs.
+        self._readers: dict[acl.Tensor | None, set[acl.Workload | None]] = defaultdict(set)
+        for workload in workloads:
+            for source in workload.inputs:
+                self._readers[source].add(workload)
+        for tensor in outputs:
+            self._readers[tensor].add(None)
+
+    def value(self, tensor: acl.Tensor) -> Value:
+        if tensor not in self._values:
+            data = tensor.data
+            assert data is not None
+            self.assign(tensor, Packed(data, None, lambda: data))
+        return self._values[tensor]
+
+    def assign(self, tensor: acl.Tensor, memory: Memory) -> None:
+        self._values[tensor] = Value.of(memory, dtype_of(tensor), tensor.info.shape)
+
+    def define(self, workload: acl.Workload, value: Value) -> None:
+        """Give the workload's output a value, which is computed now only if several layers read it."""
+        self._values[workload.output] = replace(value, layers=(*value.layers, workload.name))
+        if len(self._readers[workload.output]) > 1:
+            self.memory(workload.output)
+
+    def stored(self, tensor: acl.Tensor) -> Value:
+        self.memory(tensor)
+        return self.value(tensor)
+
+    def memory(self, tensor: acl.Tensor) -> Memory:
+        """Where the tensor's elements lie in order."""
+        value = self.value(tensor)
+        self.assign(tensor, value.memory if value.is_stored else self.store(value))
+        return self._values[tensor].memory
+
+    def deepened(self, tensor: acl.Tensor, depth: int) -> Memory:
+        """The same, with the last axis lengthened to `depth` by elements of no meaning."""
+        present = tensor.info.shape[-1]
+        if present == depth:
+            return self.memory(tensor)
+        value, indices = self.value(tensor), np.arange(depth)
+        view = value.view.taking(len(tensor.info.shape) - 1, np.where(indices < present, indices, PADDING))
+        return self.store(replace(value, view=view))
+
+    def store(self, value: Value) -> Storage:
+        storage = Storage(value.count * value.epilogue.dtype.itemsize)
+        self.store_into(storage, value, value.count, value.count, 0)
+        return storage
+
+    def store_into(self, storage: Storage, value: Value, length: int, pitch: int, start: int) -> None:
+        """Write the elements in rows of `length`, which lie `pitch` apart from `start` on."""
+        vector = 4 if math.gcd(length, pitch, start) % 4 == 0 else 1
+        place = "(index)" if length == pitch else f"((index) / {length}u * {pitch}u + (index) % {length}u)"
+        launch = self.gather(value, value.epilogue.dtype, vector, start)
+        launch.defines = {**launch.defines, "OUTPUT_AT(index)": place}
+        self._append(launch, value.epilogue, storage, value.layers)
+
+    def gather(self, value: Value, output: DType, vector: int, start: int = 0) -> Launch:
+        """The launch that reads a value's view, for elements of type `output`."""
+        source_at, positions = value.view.addressing()
+        element = c_type(value.stored_dtype)
+        defines = {
+            "INPUT": element,
+            "VALUE": element,
+            "SOURCE_AT(index)": source_at,
+            "OUTPUT_AT(index)": "(index)",
+        }
+        fill = np.zeros((), output) if value.fill is None else value.fill
+        return Launch(
+            "gather",
+            {**defines, "VECTOR": vector, "ALIGNED": True},
+            [value.memory, positions, fill.tobytes(), np.uint32(value.count), np.uint32(start)],
+            value.count // vector,
+            group_size(self.device),
+        )
+
+    def _sole_reader(self, tensor: acl.Tensor) -> acl.Workload | None:
+        readers = self._readers[tensor]
+        return next(iter(readers)) if len(readers) == 1 else None
+
+    def _extended(self, epilogue: Epilogue, tensor: acl.Tensor, reader: acl.Workload) -> Epilogue | None:
+        if isinstance(reader.function, acl.ReshapeLayer):
+            return epilogue
+        if sole_variable(reader) is tensor:
+            return epilogue.then(reader)
+        if isinstance(reader.function, acl.EltwiseLayer) and epilogue.is_empty:
+            side = int(reader.input(0) is tensor)
+            other = reader.input(side)
+            is_ready = other in self._values or other.data is not None
+            if is_ready and other.info.shape == tensor.info.shape:
+                return epilogue.combining(reader, side)
+        return None
+
+    def fuse(self, workload: acl.Workload, epilogue: Epilogue) -> tuple[Epilogue, list[acl.Workload]]:
+        """Extend the workload's epilogue over as many of the layers after it as will fit."""
+        chain = [workload]
+        while reader := self._sole_reader(chain[-1].output):
+            if not (extended := self._extended(epilogue, chain[-1].output, reader)):
+                break
+            epilogue = extended
+            chain.append(reader)
+        self.absorbed.update(chain)
+        return epilogue, chain
+
+    def add(self, workload: acl.Workload, launch: Launch) -> None:
+        """Add the launch that computes a workload, which so far lacks the arguments of its epilogue."""
+        self.add_fused(launch, *self.fuse(workload, Epilogue(dtype_of(workload.output))))
+
+    def add_fused(self, launch: Launch, epilogue: Epilogue, chain: Sequence[acl.Workload]) -> None:
+        storage = storage_for(chain[-1].output)
+        self._append(launch, epilogue, storage, (*launch.layers, *(workload.name for workload in chain)))
+        self.assign(chain[-1].output, storage)
+
+    def _append(self, launch: Launch, epilogue: Epilogue, output: Storage, layers: tuple[str, ...]) -> None:
+        other = self.memory(epilogue.other) if epilogue.other else None
+        arguments = [*launch.arguments, output, other, *epilogue.arguments()]
+        defines = {**launch.defines, **epilogue.defines()}
+        self.launches.append(
+            replace(launch, defines=defines, arguments=arguments, layers=tuple(dict.fromkeys(layers)))
+        )
+
+    def results(self, outputs: Sequence[acl.Tensor]) -> list[Storage]:
+        """Storage for each output that no input, constant or other output shares."""
+        results: list[Storage] = []
+        for tensor in outputs:
+            value = self.value(tensor)
+            memory = value.memory if value.is_stored else None
+            is_own = isinstance(memory, Storage) and memory not in (*self.inputs, *results)
+            results.append(memory if is_own and isinstance(memory, Storage) else self.store(value))
+        return results

@@ -1,0 +1,91 @@
+"""The kernels for each kind of device. Where the test device lacks their instructions, it runs models of them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from armnn_py.backends.compute.gpu import launch
+from armnn_py.backends.compute.gpu.device import Dot, best_dot, open_device
+from armnn_py.backends.compute.gpu.kernels import tiles
+from armnn_py.numerics.quantization import Rounding
+from tests.gpu.layers import check, convolve, one_convolution, uint8
+from tests.sketch import Sketch, int8
+
+EMULATION = Path(__file__).with_name("emulation.cl").read_text()
+# The model of mma passes operands through local memory, which only a kernel can declare.
+WITH_SCRATCH = {
+    "multiply_step(int": "multiply_step(local uint *scratch, int",
+    "multiply_step(sums": "multiply_step(scratch, sums",
+    "    Patch patches[TILES];": "    local uint scratch[6 * GROUP_SIZE];\n    Patch patches[TILES];",
+    "RUN_UNROLLING for": "for",
+    "UNROLLED for": '_Pragma("unroll 1") for',
+}
+
+
+def pretend(monkeypatch, **features):
+    device, read_kernel = open_device(), launch.read_kernel
+
+    def read_with_models(name):
+        source = read_kernel(name)
+        for old, new in WITH_SCRATCH.items() if name == "tensor_product" else ():
+            source = source.replace(old, new)
+        return EMULATION + source if name == "dot" else source
+
+    if any(getattr(device.info, name) != value for name, value in features.items()):
+        if device.info.is_gpu:
+            pytest.skip("models of instructions are for CPU devices")
+        monkeypatch.setattr(device, "info", device.info._replace(**features))
+        monkeypatch.setattr(launch, "read_kernel", read_with_models)
+
+
+def test_the_best_reported_instruction_is_chosen():
+    assert best_dot(["cl_khr_integer_dot_product"], (9, 0)) is Dot.DP4A
+    assert best_dot(["cl_arm_integer_dot_product_int8", "cl_khr_integer_dot_product"], (0, 0)) is Dot.KHRONOS
+    assert best_dot(["cl_arm_integer_dot_product_int8"], (0, 0)) is Dot.ARM
+    assert best_dot(["cl_khr_fp64"], (5, 2)) is Dot.PORTABLE
+
+
+@pytest.mark.parametrize("like", [int8(offset=-7), uint8(offset=3)], ids=["int8", "uint8"])
+@pytest.mark.parametrize("dot", [Dot.KHRONOS, Dot.ARM])
+def test_dot_product_extensions(monkeypatch, dot, like):
+    pretend(monkeypatch, dot=dot)
+    assert check(one_convolution((1, 5, 5, 8), like, 6, 3, rounding=Rounding.TFLITE)) == ["dot_product"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "like", "channels", "size", "stride", "tile"),
+    [
+        ((2, 9, 7, 3), int8(offset=-14), 64, 7, 2, (8, 2, 1, 1, 2, 4)),
+        ((1, 5, 7, 24), uint8(offset=9), 37, 1, 1, (4, 1, 1, 2, 1, 4)),
+        ((1, 6, 5, 128), int8(offset=-128), 40, 3, 1, (4, 2, 4, 1, 1, 4)),
+        ((3, 4, 4, 48), uint8(offset=200), 72, 3, 2, (8, 1, 2, 1, 2, 2)),
+    ],
+)
+def test_tensor_cores(monkeypatch, shape, like, channels, size, stride, tile):
+    pretend(monkeypatch, tensor_cores=True)
+    monkeypatch.setattr(tiles, "warp_tile", lambda *_: tiles.WarpTile(*tile))
+    graph = one_convolution(shape, like, channels, size, stride, rounding=Rounding.TFLITE)
+    assert check(graph)[-1] == "tensor_product"
+
+
+def test_tensor_cores_with_a_residual_sum(monkeypatch):
+    pretend(monkeypatch, tensor_cores=True)
+    sketch = Sketch()
+    images = sketch.input((1, 5, 5, 16), int8(offset=5))
+    graph = sketch.finish(sketch.binary("Add", convolve(sketch, images, 16), images, int8(0.4)))
+    assert check(graph) == ["tensor_product"]
+
+
+@pytest.mark.parametrize(("size", "stride", "tile"), [(3, 1, (2, 7)), (3, 2, (1, 4)), (5, 2, (2, 3))])
+def test_depthwise_tiles_of_large_batches(monkeypatch, size, stride, tile):
+    monkeypatch.setattr(tiles, "depthwise_tile", lambda *_: tile)
+    graph = one_convolution((2, 9, 10, 8), int8(offset=-3), 8, size, stride, depthwise=True)
+    assert check(graph) == ["depthwise"]
+
+
+@pytest.mark.parametrize("rounding", Rounding)
+def test_biases_at_the_limits_of_int32_do_not_wrap(rounding):
+    sketch, bias = Sketch(), np.repeat([2**31 - 1, -(2**31), 2**31 - 9000, 0], 2)
+    result = convolve(sketch, sketch.input((1, 9, 9, 64), int8()), 8, rounding=rounding, bias=bias)
+    assert check(sketch.finish(result)) == ["dot_product"]
