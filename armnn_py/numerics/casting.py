@@ -57,10 +57,8 @@ def cast(
     if dtype.kind == "O":
         return widened(values).astype(str).astype(object)
     values = widened(values)
-    if dtype.itemsize > 1 or dtype.kind in "biu":
+    if dtype.itemsize > 1 or dtype.kind == "b" or is_integer(dtype):
         return values.astype(dtype)
-    if is_integer(dtype):
-        return values.astype(np.int64).astype(dtype)
     if dtype.name == "float8_e8m0fnu":
         return _to_power_of_two(values, saturate, rounding).view(dtype)
     if saturate:

@@ -72,7 +72,7 @@ class Cell(NamedTuple):
     def run(
         self, steps: Array, lengths: Array, hidden: Array, memory: Array, is_backward: bool
     ) -> list[Array]:
-        """Every hidden state of steps [time, batch, inputs], then both final states. Past its length is zero."""
+        """From steps [time, batch, inputs]: every hidden state, zero past its length, then both last."""
         ordered = reverse_sequence(steps, lengths, 0, 1) if is_backward else steps
         shares = self.product(ordered, self.input_weights) + np.split(self.biases, 2)[0]
         history = np.zeros((len(steps), *hidden.shape), hidden.dtype)

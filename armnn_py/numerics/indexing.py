@@ -8,7 +8,7 @@ from enum import Enum
 
 import numpy as np
 
-from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.numerics.encoding import Array, Shape, is_integer
 from armnn_py.numerics.reduction import positive_axis
 
 
@@ -20,6 +20,7 @@ class Combination(Enum):
     Mul = np.multiply
     Maximum = np.maximum
     Minimum = np.minimum
+    Mean = "mean"
 
 
 def checked(indices: Array, size: int, from_end: bool) -> Array:
@@ -84,7 +85,18 @@ def element_coordinates(source: Shape, indices: Array, axis: int) -> tuple[Array
     return tuple(position)
 
 
+def _scatter_mean(source: Array, where: tuple[Array, ...], updates: Array) -> Array:
+    """The element itself counts too. Python's integers cannot overflow, and their mean rounds down."""
+    is_whole = is_integer(source.dtype)
+    working = object if is_whole else np.float64
+    sums = scatter(source.astype(working), where, updates.astype(working), Combination.Add)
+    counts = scatter(np.ones(source.shape, working), where, np.ones((), working), Combination.Add)
+    return (sums // counts if is_whole else sums / counts).astype(source.dtype)
+
+
 def scatter(source: Array, where: tuple[Array, ...], updates: Array, combination: Combination) -> Array:
+    if combination is Combination.Mean:
+        return _scatter_mean(source, where, updates)
     result = source.copy()
     if combination.value is None:
         result[where] = updates

@@ -126,7 +126,7 @@ def resample(
 
 
 def sample(images: Array, taps: Sequence[Taps]) -> Array:
-    """Weighted sums from channels-last images, given taps [batch, ...] for each spatial axis. Outside is zero."""
+    """Weighted sums of channels-last images, from taps [batch, ...] for each axis. Outside is zero."""
     sizes, total = images.shape[1:-1], np.zeros(())
     batch = np.arange(len(images)).reshape(-1, *(1,) * (taps[0][0][0].ndim - 1))
     for corner in itertools.product(*taps):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from armnn_py.numerics.casting import widened
 from armnn_py.numerics.encoding import Array
 
 
 def fourier(signal: Array, axis: int, length: int, inverse: bool, one_sided: bool) -> Array:
     """One-sided, the forward transform gives half the spectrum, and the inverse takes such a half."""
-    parts = signal.astype(np.float64)
+    parts = widened(signal)
     values = parts[..., 0] + 1j * parts[..., 1] if signal.shape[-1] == 2 else parts[..., 0]
     if inverse and one_sided:
         return np.fft.irfft(values, length, axis)[..., None]

@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from armnn_py.errors import ModelError, blame
+from armnn_py.errors import ModelError
 from armnn_py.frontends.onnx.translation import translate
 from armnn_py.graph.graph import Graph
 
@@ -24,6 +24,4 @@ def decode(content: bytes) -> onnx.ModelProto:
 
 def parse_onnx(content: bytes, folder: Path | None = None) -> Graph:
     """`folder` is the only place from which external data is read."""
-    model = decode(content)
-    with blame("ONNX model"):
-        return translate(model, folder)
+    return translate(decode(content), folder)

@@ -43,6 +43,11 @@ def integers(array: Array) -> Shape:
     return tuple(array.ravel().tolist())
 
 
+def numbered(tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    """The inputs or outputs of a body, which go by position."""
+    return {str(index): tensor for index, tensor in enumerate(tensors)}
+
+
 def _are_constant(tensors: Inputs) -> bool:
     return all(tensor is None or tensor.data is not None for tensor in tensors)
 
@@ -88,11 +93,11 @@ def _transposed_info(info: TensorInfo, order: Shape) -> TensorInfo:
 
 
 class Builder:
-    """Shapes are worked out where the inputs declare theirs, but never folded in: a user may resize an input."""
+    """Shapes are worked out where the inputs declare theirs, but never folded: a user may resize one."""
 
     def __init__(self) -> None:
         self.layers: list[Layer] = []
-        self._quantized_constants: dict[Tensor, Tensor] = {}
+        self._makers: dict[Tensor | None, Layer] = {}
 
     def add_many(self, operator: Operator, inputs: Inputs, likes: Sequence[TensorInfo]) -> list[Tensor]:
         """Append a layer whose outputs have the types and quantizations of `likes`."""
@@ -106,6 +111,7 @@ class Builder:
         if shapes and _is_worth_folding(operator, inputs, shapes):
             return [Tensor.constant(*pair) for pair in zip(evaluate_layer(layer, {}), likes)]
         self.layers.append(layer)
+        self._makers.update(dict.fromkeys(outputs, layer))
         return outputs
 
     def add(self, operator: Operator, inputs: Inputs, like: TensorInfo | None = None) -> Tensor:
@@ -177,8 +183,8 @@ class Builder:
 
     def transpose(self, source: Tensor, order: Shape) -> Tensor:
         """Quantized constants are transposed behind their Dequantize, and keep their quantization axis."""
-        if source in self._quantized_constants:
-            return self.dequantize(self.transpose(self._quantized_constants[source], order), source.info)
+        if stored := self._quantized_constant(source):
+            return self.dequantize(self.transpose(stored, order), source.info)
         if source.data is None:
             return self.add(Transpose(order), [source])
         transposed(source.data.shape, order)
@@ -188,8 +194,8 @@ class Builder:
 
     def insert_axis(self, source: Tensor, axis: int) -> Tensor:
         """Add an axis of size one, with the same care for quantized constants as `transpose`."""
-        if source in self._quantized_constants:
-            return self.dequantize(self.insert_axis(self._quantized_constants[source], axis), source.info)
+        if stored := self._quantized_constant(source):
+            return self.dequantize(self.insert_axis(stored, axis), source.info)
         if source.data is None:
             return self.reshape(source, lambda shape: (*shape[:axis], 1, *shape[axis:]))
         info, quantized_axis = source.info, source.info.quantization_dim
@@ -209,11 +215,16 @@ class Builder:
         return self.relabel(source, TensorInfo(None, DataType.from_dtype(source.info.dtype)))
 
     def dequantize(self, source: Tensor, like: TensorInfo = FLOAT32) -> Tensor:
-        result = self.add(Dequantize(), [source], like)
-        if source.data is not None:
-            self._quantized_constants[result] = source
-        return result
+        return self.add(Dequantize(), [source], like)
+
+    def maker(self, tensor: Tensor | None) -> Layer | None:
+        return self._makers.get(tensor)
+
+    def _quantized_constant(self, tensor: Tensor) -> Tensor | None:
+        layer = self.maker(tensor)
+        is_dequantized = layer and isinstance(layer.operator, Dequantize) and _are_constant(layer.inputs)
+        return layer.inputs[0] if layer and is_dequantized else None
 
     def is_fixed(self, tensor: Tensor) -> bool:
         """Whether it is a constant, or a dequantized one."""
-        return tensor.data is not None or tensor in self._quantized_constants
+        return tensor.data is not None or self._quantized_constant(tensor) is not None

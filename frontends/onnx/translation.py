@@ -16,7 +16,7 @@ from onnx import (
 )
 
 from armnn_py.errors import UnsupportedError, blame
-from armnn_py.frontends.onnx.builder import Builder
+from armnn_py.frontends.onnx.builder import Builder, numbered
 from armnn_py.frontends.onnx.lowering import find_lowering
 from armnn_py.frontends.onnx.node import SIGNATURES, Node
 from armnn_py.frontends.onnx.signatures import Signature, standard_signature
@@ -24,6 +24,7 @@ from armnn_py.frontends.onnx.standard_functions import has_definition, standard_
 from armnn_py.frontends.onnx.tensors import declared_info, read_sparse_tensor, read_tensor
 from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.limits import current_limits
+from armnn_py.graph.operators.elementwise import Relabel
 from armnn_py.graph.tensor_info import TensorInfo
 
 
@@ -139,7 +140,7 @@ class _Scope:
             results = [scope.build.plain(tensor) for tensor in scope.run_graph(body)]
             parts.append((own, results, _needed_layers(scope.build.layers, results)))
         graphs = [
-            Graph(_numbered([*own, *captured.values()]), _numbered(results), layers)
+            Graph(numbered([*own, *captured.values()]), numbered(results), layers)
             for own, results, layers in parts
         ]
         return graphs, list(captured)
@@ -200,7 +201,7 @@ class _Scope:
         if name in SIGNATURES:
             return SIGNATURES[name]
         if not (is_lowered or has_definition(domain, proto.op_type)):
-            raise NotImplementedError("not implemented" if not domain else "not a standard operator")
+            raise NotImplementedError("not implemented")
         if domain not in self.opsets:
             raise ValueError(f"the model imports no opset for the domain {domain!r}")
         return standard_signature(domain, proto.op_type, self.opsets[domain])
@@ -267,10 +268,6 @@ class _Scope:
         ]
 
 
-def _numbered(tensors: Iterable[Tensor]) -> dict[str, Tensor]:
-    return {str(index): tensor for index, tensor in enumerate(tensors)}
-
-
 def declared_values(values: Iterable[ValueInfoProto]) -> dict[str, TensorInfo]:
     infos = {}
     for value in values:
@@ -303,6 +300,20 @@ def _declare_output(value: ValueInfoProto, tensor: Tensor, is_input: bool) -> No
         tensor.info = tensor.info.with_shape(declared.shape)
 
 
+def _with_quantized_inputs(graph: Graph) -> Graph:
+    """An integer input that is only ever read under one quantization is shown to the user with it."""
+    for tensor in graph.inputs.values():
+        readers = [layer for layer in graph.layers if tensor in layer.inputs]
+        labelled = [layer.outputs[0] for layer in readers if isinstance(layer.operator, Relabel)]
+        is_only_labelled = len(labelled) == len(readers) and {tensor, *labelled}.isdisjoint(graph.results)
+        if is_only_labelled and len({copy.info for copy in labelled}) == 1:
+            tensor.info = labelled[0].info.with_shape(tensor.info.shape)
+            graph.layers = [layer for layer in graph.layers if layer not in readers]
+            for layer in graph.layers:
+                layer.inputs = [tensor if source in labelled else source for source in layer.inputs]
+    return graph
+
+
 def translate(proto: ModelProto, folder: Path | None) -> Graph:
     functions = {
         (function.domain, function.name, function.overload): function for function in proto.functions
@@ -320,4 +331,4 @@ def translate(proto: ModelProto, folder: Path | None) -> Graph:
     for value, tensor in zip(proto.graph.output, results):
         _declare_output(value, tensor, tensor in inputs.values())
     outputs = {str(value.name): tensor for value, tensor in zip(proto.graph.output, results)}
-    return Graph(inputs, outputs, _needed_layers(scope.build.layers, results))
+    return _with_quantized_inputs(Graph(inputs, outputs, _needed_layers(scope.build.layers, results)))

@@ -1,4 +1,4 @@
-"""Linear algebra beyond matrix products."""
+"""Sums and products beyond those of `reducing` and `weighted`."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from armnn_py.graph.operator import Encodings, Operator
 from armnn_py.numerics.casting import widened
 from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.reduction import positive_axes, reduced_shape
 
 
 def _labelled_axes(term: str, shape: Shape) -> list[tuple[str, Shape]]:
@@ -49,3 +50,20 @@ class Determinant(Operator):
 
     def evaluate(self, outputs: Encodings, matrices: Operand) -> list[Array]:
         return [np.asarray(np.linalg.det(matrices.array.astype(np.float64))).astype(outputs[0].dtype)]
+
+
+@dataclass(frozen=True)
+class LogSumExp(Operator):
+    """log(sum(exp(x))), which neither overflows nor loses small terms beside a large one."""
+
+    axes: Shape
+    keep_dims: bool = False
+
+    def infer(self, source: Shape) -> list[Shape]:
+        return [reduced_shape(source, self.axes, self.keep_dims)]
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        values, axes = source.array.astype(np.float64), positive_axes(self.axes, source.array.ndim)
+        return [
+            np.asarray(np.logaddexp.reduce(values, axes, keepdims=self.keep_dims)).astype(outputs[0].dtype)
+        ]

@@ -1,4 +1,4 @@
-"""Layers that run graphs of their own. Those bodies take their inputs, and give their outputs, by position."""
+"""Layers that run graphs of their own. The inputs and outputs of those go by position."""
 
 import itertools
 from collections.abc import Sequence
@@ -10,10 +10,9 @@ from armnn_py.graph.evaluation import evaluate_layers
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.limits import current_limits
 from armnn_py.graph.operator import Encodings, Operator
+from armnn_py.graph.operators.checks import Infos
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Encoding, Operand, Shape, arrays_of
-
-Infos = Sequence[TensorInfo | None]
 
 
 def _call(body: Graph, arguments: Sequence[Array]) -> list[Array]:

@@ -73,7 +73,7 @@ class Relabel(Broadcasting):
 
 @dataclass(frozen=True)
 class Cast(Broadcasting):
-    """Converts the stored elements as C does, whatever their quantization. The options are for 8-bit floats."""
+    """Converts the stored elements as C does, whatever their quantization. Options are for 8-bit floats."""
 
     saturate: bool = False
     power_rounding: casting.PowerRounding = casting.PowerRounding.UP

@@ -67,7 +67,7 @@ class CumProd(CumSum):
 
 @dataclass(frozen=True)
 class Range(Operator):
-    """start + index * step. It has no inputs: `Deferred("Range", Range.between, 3)` reads them from tensors."""
+    """start + index * step. It has no inputs: `Deferred("Range", Range.between, 3)` takes tensors."""
 
     start: float
     step: float

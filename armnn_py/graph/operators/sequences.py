@@ -63,7 +63,7 @@ class JoinItems(Operator):
 
 @dataclass(frozen=True)
 class SplitIntoItems(Operator):
-    """The second input is the length of each part, or one length for all. Without it, parts have length one."""
+    """The second input is the length of each part, or one length for all. That is one by default."""
 
     axis: int
     keep_dims: bool

@@ -13,8 +13,8 @@ from armnn_py.numerics.encoding import Array, Operand, Shape, arrays_of
 class SuppressPerClass(Operator):
     """Gives rows of (image, class, box), from boxes [images, boxes, 4] and scores [images, classes, boxes].
 
-    Three optional inputs follow: the most boxes for a class, the most overlap, and a score to exceed. A box is
-    two opposite corners or, if `is_centred`, its centre and size.
+    Three optional inputs follow: the most boxes for a class, the most overlap, and a score to exceed. A box
+    is two opposite corners or, if `is_centred`, its centre and size.
     """
 
     is_centred: bool

@@ -21,6 +21,7 @@ _MODULES = (
     "recurrent",
     "mathematics",
     "sequences",
+    "microsoft_weights",
 )
 _imported: set[str] = set()
 

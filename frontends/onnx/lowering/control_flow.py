@@ -5,11 +5,13 @@ from functools import partial
 
 from onnx import ValueInfoProto
 
-from armnn_py.frontends.onnx.builder import BOOLEAN, INT64, Builder
+from armnn_py.frontends.onnx.builder import BOOLEAN, INT64, Builder, numbered
+from armnn_py.frontends.onnx.lowering.sequences import is_optional
 from armnn_py.frontends.onnx.lowering.shapes import reversed_along
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.graph import Graph, Tensor
 from armnn_py.graph.operators.control_flow import If, Loop, Scan, is_true
+from armnn_py.graph.operators.sequences import Box, ItemAt
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.reduction import positive_axis
@@ -40,10 +42,18 @@ def loop(build: Builder, node: Node) -> list[Tensor]:
     (body,), captured = node.surroundings.bodies(
         [node["body"]], [INT64, BOOLEAN, *(tensor.info for tensor in carried)]
     )
+    # A value that enters as an optional may come back as its content.
+    unwrapped = {}
+    for index, (initial, (key, result)) in enumerate(zip(carried, list(body.outputs.items())[1:])):
+        if is_optional(initial.info) and not is_optional(result.info):
+            body.outputs[key], unwrapped[index] = body.add(Box(), [result], initial.info), result.info
     operator = Loop(body, len(carried), _step_shapes(node["body"].output[1 + len(carried) :]))
-    return build.add_many(
-        operator, [node.optional(0), node.optional(1), *carried, *captured], _result_infos(body)[1:]
-    )
+    inputs = [node.optional(0), node.optional(1), *carried, *captured]
+    outputs = build.add_many(operator, inputs, _result_infos(body)[1:])
+    return [
+        build.add(ItemAt(), [output], unwrapped[index]) if index in unwrapped else output
+        for index, output in enumerate(outputs)
+    ]
 
 
 def _axis_to_front(rank: int, axis: int) -> Shape:
@@ -64,10 +74,26 @@ def _scan_settings(node: Node, side: str, count: int) -> list[tuple[int, int]]:
     return list(zip(axes, directions))
 
 
+def _scan_each_of_batch(build: Builder, node: Node) -> list[Tensor]:
+    """In opset 8, every input and output has a batch axis in front: a scan of scans."""
+    if node.optional(0):
+        raise NotImplementedError("sequence_lens is not supported")
+    inputs, count = node.inputs(1), node["num_scan_inputs"]
+    carried = len(inputs) - count
+    for index, is_backward in enumerate(node["directions"] or (), carried):
+        inputs[index] = reversed_along(build, inputs[index], 1) if is_backward else inputs[index]
+    (body,), captured = node.surroundings.bodies([node["body"]], [tensor.info for tensor in inputs])
+    step_shapes, inner = _step_shapes(node["body"].output), Builder()
+    entries = [Tensor(tensor.name, tensor.info.with_shape(None)) for tensor in (*inputs, *captured)]
+    results = inner.add_many(Scan(body, carried, step_shapes[carried:], count), entries, _result_infos(body))
+    each = Scan(Graph(numbered(entries), numbered(results), inner.layers), 0, step_shapes, len(inputs))
+    return build.add_many(each, [*inputs, *captured], _result_infos(body))
+
+
 @lowers("Scan")
 def scan(build: Builder, node: Node) -> list[Tensor]:
     if node.version < 9:
-        raise NotImplementedError("the batched form of opset 8 is not supported")
+        return _scan_each_of_batch(build, node)
     inputs, count = node.inputs(), node["num_scan_inputs"]
     if not 0 < count <= len(inputs):
         raise ValueError(f"cannot scan {count} of {len(inputs)} inputs")

@@ -56,7 +56,7 @@ def gelu(build: Builder, node: Node) -> Tensor:
 
 
 @lowers("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan")
-@lowers("BitwiseNot", "Ceil", "Erf", "Exp", "Expm1", "Floor", "Log", "Log1p", "Neg", "Not", "Reciprocal")
+@lowers("BitwiseNot", "Ceil", "Erf", "Exp", "Expm1", "Floor", "Log1p", "Neg", "Not", "Reciprocal")
 @lowers("IsNaN", "Round", "Sign")
 def unary(build: Builder, node: Node) -> Tensor:
     operation = UnaryOperation[_UNARY_NAMES.get(node.op_type, node.op_type)]

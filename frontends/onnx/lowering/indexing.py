@@ -30,6 +30,7 @@ _COMBINATIONS = {
     "mul": Combination.Mul,
     "max": Combination.Maximum,
     "min": Combination.Minimum,
+    "mean": Combination.Mean,
 }
 
 

@@ -1,54 +1,32 @@
 """The com.microsoft operators of ONNX Runtime's quantizers. A QLinear operator means its QDQ group."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-from onnx import AttributeProto, helper
+from onnx import AttributeProto
 
 from armnn_py.frontends.onnx.builder import FLOAT32, INT32, Builder
+from armnn_py.frontends.onnx.lowering.contributed import contributed
 from armnn_py.frontends.onnx.lowering.layout import channels_first, channels_last
 from armnn_py.frontends.onnx.lowering.pooling import global_pool, pool
 from armnn_py.frontends.onnx.lowering.quantization import Parameters, is_per_tensor, label_bias, sum_scale
 from armnn_py.frontends.onnx.lowering.shapes import softmax_at
 from armnn_py.frontends.onnx.lowering.weighted import is_row_bias, is_weight_matrix
-from armnn_py.frontends.onnx.node import SIGNATURES, Lowering, Node, lowers
-from armnn_py.frontends.onnx.signatures import Signature
-from armnn_py.graph.data_type import DataType
+from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.dynamic_quantization import IntegerMatMul
 from armnn_py.graph.operators.elementwise import Select
 from armnn_py.graph.operators.movement import Concat
 from armnn_py.graph.operators.weighted import FullyConnected
 from armnn_py.numerics.binary import BinaryOperation
-from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.pooling import PoolingAlgorithm
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
 from armnn_py.numerics.unary import ActivationFunction
 
-_REQUIRED_TYPES = {int: AttributeProto.INT, tuple: AttributeProto.INTS}
 _ANY_NUMBER = 2**31
 
-
-def _declare(name: str, fewest: int, most: int, **attributes: Any) -> Callable[[Lowering], Lowering]:
-    """Each attribute is given by its default, or by `int` or `tuple` if it is required."""
-    required = {key: _REQUIRED_TYPES[value] for key, value in attributes.items() if isinstance(value, type)}
-    defaults = {
-        key: helper.make_attribute(key, value, attr_type=AttributeProto.INTS if value == () else None)
-        for key, value in attributes.items()
-        if key not in required
-    }
-    types: dict[str, int] = {**required, **{key: default.type for key, default in defaults.items()}}
-    name = f"com.microsoft.{name}"
-    SIGNATURES[name] = Signature(
-        1, range(fewest, most + 1), range(1, 2), types, defaults, frozenset(required)
-    )
-    return lowers(name)
-
-
-_declare("QuantizeLinear", 2, 3, axis=1)
-_declare("DequantizeLinear", 2, 3, axis=1)
+contributed("QuantizeLinear", 2, 3, axis=1)
+contributed("DequantizeLinear", 2, 3, axis=1)
 
 
 def _real(build: Builder, node: Node, index: int) -> Tensor:
@@ -60,25 +38,25 @@ def _quantized(build: Builder, node: Node, real: Tensor, index: int, like: int =
     return Parameters.at(node, index).quantize(build, real, node.labelled(like).info)
 
 
-@_declare("QLinearAdd", 7, 8)
-@_declare("QLinearMul", 7, 8)
+@contributed("QLinearAdd", 7, 8)
+@contributed("QLinearMul", 7, 8)
 def qlinear_binary(build: Builder, node: Node) -> Tensor:
     operation = BinaryOperation[node.op_type.removeprefix("QLinear")]
     return _quantized(build, node, build.binary(operation, _real(build, node, 0), _real(build, node, 3)), 6)
 
 
-@_declare("QLinearSigmoid", 4, 5)
+@contributed("QLinearSigmoid", 4, 5)
 def qlinear_sigmoid(build: Builder, node: Node) -> Tensor:
     return _quantized(build, node, build.activation(ActivationFunction.Sigmoid, _real(build, node, 0)), 3)
 
 
-@_declare("QLinearLeakyRelu", 4, 5, alpha=0.01)
+@contributed("QLinearLeakyRelu", 4, 5, alpha=0.01)
 def qlinear_leaky_relu(build: Builder, node: Node) -> Tensor:
     real = build.activation(ActivationFunction.LeakyReLu, _real(build, node, 0), node["alpha"])
     return _quantized(build, node, real, 3)
 
 
-@_declare("QLinearSoftmax", 4, 5, axis=-1, opset=int)
+@contributed("QLinearSoftmax", 4, 5, axis=-1, opset=int)
 def qlinear_softmax(build: Builder, node: Node) -> Tensor:
     return _quantized(build, node, softmax_at(build, _real(build, node, 0), node["axis"], node["opset"]), 3)
 
@@ -92,18 +70,18 @@ def _pooled(build: Builder, node: Node, layer: Callable[[Tensor], Tensor]) -> Te
     return _quantized(build, node, layer(real), 3)
 
 
-@_declare("QLinearGlobalAveragePool", 5, 5, channels_last=0)
+@contributed("QLinearGlobalAveragePool", 5, 5, channels_last=0)
 def qlinear_global_average_pool(build: Builder, node: Node) -> Tensor:
     return _pooled(build, node, lambda real: global_pool(build, real, ReduceOperation.Mean))
 
 
-@_declare(
+@contributed(
     "QLinearAveragePool",
     4,
     5,
     kernel_shape=tuple,
-    strides=(),
-    pads=(),
+    strides=[AttributeProto.INTS],
+    pads=[AttributeProto.INTS],
     auto_pad="NOTSET",
     ceil_mode=0,
     count_include_pad=0,
@@ -114,19 +92,19 @@ def qlinear_average_pool(build: Builder, node: Node) -> Tensor:
     return _pooled(build, node, lambda real: pool(build, node, real, PoolingAlgorithm.Average, count_padding))
 
 
-@_declare("QLinearConcat", 5, _ANY_NUMBER, axis=int)
+@contributed("QLinearConcat", 5, _ANY_NUMBER, axis=int)
 def qlinear_concat(build: Builder, node: Node) -> Tensor:
     parts = [_real(build, node, index) for index in range(2, len(node.given), 3)]
     return _quantized(build, node, build.add(Concat(node["axis"]), parts), 0, like=2)
 
 
-@_declare("QLinearWhere", 9, 9)
+@contributed("QLinearWhere", 9, 9)
 def qlinear_where(build: Builder, node: Node) -> Tensor:
     chosen = build.add(Select(), [node.input(0), _real(build, node, 1), _real(build, node, 4)], FLOAT32)
     return _quantized(build, node, chosen, 7, like=1)
 
 
-@_declare("QGemm", 6, 9, alpha=1.0, transA=0, transB=0)
+@contributed("QGemm", 6, 9, alpha=1.0, transA=0, transB=0)
 def qgemm(build: Builder, node: Node) -> Tensor:
     """Without an output scale, the result is float."""
     rows, columns, bias, alpha = (
@@ -161,43 +139,3 @@ def qgemm(build: Builder, node: Node) -> Tensor:
     if output:
         return output.requantize(build, sums, scale, left.info)
     return build.binary(BinaryOperation.Mul, build.cast(sums, FLOAT32), scale)
-
-
-def _constant(node: Node, index: int) -> Array:
-    data = node.input(index).data
-    if data is None:
-        raise NotImplementedError(f"input {index} must be a constant")
-    return data
-
-
-def _unpacked(packed: Array, rows: int, columns: int, bits: int) -> Array:
-    """Each row starts on a byte, whose low bits come first."""
-    fields = packed.reshape(rows, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8) & np.uint8(2**bits - 1)
-    return fields.reshape(rows, -1)[:, :columns].reshape(rows, columns)
-
-
-@_declare("MatMulNBits", 3, 6, K=int, N=int, bits=4, block_size=int, accuracy_level=0)
-def matmul_n_bits(build: Builder, node: Node) -> Tensor:
-    node.ignore("accuracy_level")  # It allows a runtime less precision than we use.
-    depth, channels, block_size, bits = node["K"], node["N"], node["block_size"], node["bits"]
-    dtype = node.choose("bits", {2: DataType.Unsigned4, 4: DataType.Unsigned4, 8: DataType.Unsigned8}).dtype
-    if node.optional(4):
-        raise NotImplementedError("g_idx is not supported")
-    source, blocks = node.input(0), -(-depth // block_size)
-    stored = Tensor.constant(_unpacked(_constant(node, 1), channels, depth, bits).astype(dtype))
-    scales = Tensor.constant(_constant(node, 2).reshape(channels, blocks))
-    offsets = (
-        _constant(node, 3) if node.optional(3) else np.full((channels, blocks), 2 ** (bits - 1), np.float32)
-    )
-    offsets = (
-        _unpacked(offsets, channels, blocks, bits)
-        if offsets.dtype == np.uint8
-        else offsets.reshape(channels, blocks)
-    )
-    if np.array_equal(offsets, offsets.astype(dtype).astype(offsets.dtype)):
-        parameters = Parameters(scales, Tensor.constant(offsets.astype(dtype)), 1, block_size)
-        weights = parameters.dequantize(build, stored, source.info)
-    else:
-        parameters = Parameters(scales, Tensor.constant(offsets), 1, block_size)
-        weights = parameters.dequantize(build, build.cast(stored, node.input(3).info), source.info)
-    return build.add(FullyConnected(rounding=Rounding.ONNX), [source, weights, node.optional(5)])

@@ -1,6 +1,8 @@
 """Pooling over windows and over whole images."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,10 +21,21 @@ from armnn_py.graph.operators.reducing import Pooling, Reduce
 from armnn_py.graph.operators.sampling import ArgMaxPooling
 from armnn_py.graph.operators.weighted import Convolution
 from armnn_py.numerics.binary import BinaryOperation
+from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.pooling import PoolingAlgorithm
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
 from armnn_py.numerics.unary import ActivationFunction
+
+
+def _without_overhang(operator: Pooling, images: Shape) -> Pooling:
+    window, image = operator.window, images[1:-1]
+    if window.output_size(image) != replace(window, ceil_mode=False).output_size(image):
+        raise NotImplementedError(
+            "with dilations, ceil_mode and count_include_pad, ONNX's tests and ONNX Runtime disagree on the"
+            " divisor of a window that overhangs the padding"
+        )
+    return operator
 
 
 def pool(
@@ -30,6 +43,9 @@ def pool(
 ) -> Tensor:
     size = node["kernel_shape"]
     operator = Pooling(algorithm, at_least_2d(read_window(node, size)), count_padding, rounding=Rounding.ONNX)
+    if count_padding and operator.window.ceil_mode and max(operator.window.dilations) > 1:
+        resolve = partial(_without_overhang, operator)
+        return on_image(build, source, len(size), lambda image: build.defer("Pooling", resolve, [image]))
     return on_image(build, source, len(size), lambda image: build.add(operator, [image]))
 
 

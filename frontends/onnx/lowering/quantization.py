@@ -135,9 +135,13 @@ def dequantize_linear(build: Builder, node: Node) -> Tensor:
     )
 
 
+def quantize_dynamically(build: Builder, source: Tensor) -> list[Tensor]:
+    return build.add_many(DynamicQuantize(), [source], [_UINT8, FLOAT32, _UINT8])
+
+
 @lowers("DynamicQuantizeLinear")
 def dynamic_quantize_linear(build: Builder, node: Node) -> list[Tensor]:
-    return build.add_many(DynamicQuantize(), [node.input(0)], [_UINT8, FLOAT32, _UINT8])
+    return quantize_dynamically(build, node.input(0))
 
 
 @lowers("MatMulInteger")

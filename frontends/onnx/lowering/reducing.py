@@ -10,44 +10,46 @@ from armnn_py.frontends.onnx.lowering.shapes import along_axis, reversed_along
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Tensor
+from armnn_py.graph.operator import Operator
+from armnn_py.graph.operators.algebra import LogSumExp
+from armnn_py.graph.operators.elementwise import ElementwiseUnary
 from armnn_py.graph.operators.indexing import Gather, ScatterElements
 from armnn_py.graph.operators.reducing import ArgMinMax, LogSoftmax, Reduce
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.encoding import Array, Shape, is_integer
 from armnn_py.numerics.quantization import Rounding
-from armnn_py.numerics.reduction import ReduceOperation, positive_axes
+from armnn_py.numerics.reduction import ReduceOperation
 from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
 
-_Reducer = Callable[..., Tensor]
+
+def _over_axes(
+    build: Builder, node: Node, operator: Callable[[Shape, bool], Operator], source: Tensor
+) -> Tensor:
+    """No axes mean all of them, unless the node says none."""
+    axes, keep_dims, is_noop = node.parameter(1, "axes"), bool(node["keepdims"]), node["noop_with_empty_axes"]
+    if axes and axes.data is not None and axes.data.size:
+        return build.add(operator(integers(axes.data), keep_dims), [source])
+
+    def resolve(shape: Shape, given: Array | None) -> Operator:
+        named = () if given is None else integers(given)
+        return operator(named if named or is_noop else tuple(range(len(shape))), keep_dims)
+
+    return build.defer("Reduce", resolve, [source], [axes])
 
 
-def _reducer(build: Builder, node: Node) -> _Reducer:
-    """A function that reduces a tensor over the node's axes. No axes mean all, unless the node says none."""
-    axes, keeps, is_noop = node.parameter(1, "axes"), bool(node["keepdims"]), node["noop_with_empty_axes"]
-
-    def reduce(operation: ReduceOperation, source: Tensor, keep_dims: bool = keeps) -> Tensor:
-        def resolve(shape: Shape, given: Array | None) -> Reduce:
-            named = () if given is None else positive_axes(integers(given), len(shape))
-            return Reduce(
-                operation, named if named or is_noop else tuple(range(len(shape))), keep_dims, Rounding.ONNX
-            )
-
-        if axes and axes.data is not None and axes.data.size:
-            return build.add(Reduce(operation, integers(axes.data), keep_dims, Rounding.ONNX), [source])
-        return build.defer("Reduce", resolve, [source], [axes])
-
-    return reduce
+def _reduce(build: Builder, node: Node, operation: ReduceOperation, source: Tensor) -> Tensor:
+    return _over_axes(build, node, partial(Reduce, operation, rounding=Rounding.ONNX), source)
 
 
 @lowers("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
 def reduce(build: Builder, node: Node) -> Tensor:
-    return _reducer(build, node)(ReduceOperation[node.op_type.removeprefix("Reduce")], node.input(0))
+    return _reduce(build, node, ReduceOperation[node.op_type.removeprefix("Reduce")], node.input(0))
 
 
 @lowers("ReduceL1", "ReduceSumSquare")
 def reduce_magnitudes(build: Builder, node: Node) -> Tensor:
     function = ActivationFunction.Abs if node.op_type == "ReduceL1" else ActivationFunction.Square
-    return _reducer(build, node)(ReduceOperation.Sum, build.activation(function, node.input(0)))
+    return _reduce(build, node, ReduceOperation.Sum, build.activation(function, node.input(0)))
 
 
 def _as_float(build: Builder, source: Tensor) -> Tensor:
@@ -60,28 +62,30 @@ def _as_float(build: Builder, source: Tensor) -> Tensor:
 @lowers("ReduceL2")
 def reduce_l2(build: Builder, node: Node) -> Tensor:
     squares = build.activation(ActivationFunction.Square, _as_float(build, node.input(0)))
-    norm = build.activation(ActivationFunction.Sqrt, _reducer(build, node)(ReduceOperation.Sum, squares))
+    norm = build.activation(ActivationFunction.Sqrt, _reduce(build, node, ReduceOperation.Sum, squares))
     return build.cast(norm, node.input(0).info)
 
 
 @lowers("ReduceLogSum")
 def reduce_log_sum(build: Builder, node: Node) -> Tensor:
-    total = _reducer(build, node)(ReduceOperation.Sum, _as_float(build, node.input(0)))
+    total = _reduce(build, node, ReduceOperation.Sum, _as_float(build, node.input(0)))
     return build.cast(build.unary(UnaryOperation.Log, total), node.input(0).info)
 
 
 @lowers("ReduceLogSumExp")
 def reduce_log_sum_exp(build: Builder, node: Node) -> Tensor:
-    """The largest element is taken out first, so that exp cannot overflow."""
-    source, reducer = _as_float(build, node.input(0)), _reducer(build, node)
-    finite = float(np.finfo(source.info.dtype).max)
-    peak, result_peak = (
-        build.activation(ActivationFunction.BoundedReLu, largest, finite, -finite)
-        for largest in (reducer(ReduceOperation.Max, source, True), reducer(ReduceOperation.Max, source))
-    )
-    powers = build.unary(UnaryOperation.Exp, build.binary(BinaryOperation.Sub, source, peak))
-    logarithm = build.unary(UnaryOperation.Log, reducer(ReduceOperation.Sum, powers))
-    return build.cast(build.binary(BinaryOperation.Add, logarithm, result_peak), node.input(0).info)
+    return _over_axes(build, node, LogSumExp, node.input(0))
+
+
+@lowers("Log")
+def log(build: Builder, node: Node) -> Tensor:
+    """The logarithm of a sum of exponentials, as a spelled-out softmax has it, is computed as one."""
+    summing = build.maker(node.input(0))
+    if summing and isinstance(total := summing.operator, Reduce) and total.operation is ReduceOperation.Sum:
+        raising = build.maker(summing.inputs[0])
+        if raising and raising.operator == ElementwiseUnary(UnaryOperation.Exp, Rounding.ONNX):
+            return build.add(LogSumExp(total.axes, total.keep_dims), raising.inputs)
+    return build.unary(UnaryOperation.Log, node.input(0))
 
 
 @lowers("ArgMax", "ArgMin")

@@ -33,13 +33,6 @@ def is_optional(info: TensorInfo) -> bool:
     return info.containers[:1] == (Container.Optional,)
 
 
-def conform(build: Builder, value: Tensor, like: TensorInfo) -> Tensor:
-    """ONNX lets a value stand where an optional of it is expected."""
-    if is_optional(like) and not is_optional(value.info):
-        return build.add(Box(), [value], _wrapped(value.info, Container.Optional))
-    return value
-
-
 @lowers("SequenceEmpty")
 def sequence_empty(build: Builder, node: Node) -> Tensor:
     return build.add(Box(), [], _wrapped(plain_info(node.get("dtype", _FLOAT)), Container.Sequence))

@@ -122,7 +122,9 @@ def softmax_at(build: Builder, source: Tensor, axis: int, opset: int) -> Tensor:
 
 
 @lowers("Softmax")
-def softmax(build: Builder, node: Node) -> Tensor:
+def softmax(build: Builder, node: Node) -> Tensor | None:
+    if node.input(0).info.dtype == np.float16 and node.version >= 13:
+        return None  # ONNX defines it step by step, and in float16 the rounding of each step shows.
     return softmax_at(build, node.input(0), node["axis"], node.version)
 
 
@@ -248,7 +250,9 @@ def pad(build: Builder, node: Node) -> Tensor:
         and integers(value.data) == (labelled.info.offset,)
     ):
         source, value = labelled, None
-    if pads is None or pads.data is None or pads.data.min(initial=0) < 0:
+    may_crop = pads is None or pads.data is None or pads.data.min(initial=0) < 0
+    # A negative pad may cut into the constant at the other end, while the other modes repeat what is left.
+    if may_crop and mode is not PaddingMode.Constant:
         source = build.defer("Slice", _crop, [source], [pads, axes])
 
     def resolve(shape: Shape, amounts: Array, fill: Array | None, named: Array | None) -> Operator:
@@ -258,7 +262,12 @@ def pad(build: Builder, node: Node) -> Tensor:
             0 if fill is None or not fill.size else fill.item(),
         )
 
-    return build.defer("Pad", resolve, [source], [pads, value, axes])
+    padded = build.defer("Pad", resolve, [source], [pads, value, axes])
+    return (
+        build.defer("Slice", _crop, [padded], [pads, axes])
+        if may_crop and mode is PaddingMode.Constant
+        else padded
+    )
 
 
 @lowers("DepthToSpace")

@@ -74,10 +74,14 @@ def is_row_bias(build: Builder, bias: Tensor, columns: int) -> bool:
     return build.is_fixed(bias) and bias.info.shape in ((columns,), (1, columns))
 
 
+def _last_two_swapped(rank: int) -> Shape:
+    return (*range(rank - 2), *reversed(range(rank)[-2:]))
+
+
 @lowers("Gemm")
 def gemm(build: Builder, node: Node) -> Tensor:
     left, right, bias = node.input(0), node.input(1), node.optional(2)
-    left = build.transpose(left, (1, 0)) if node["transA"] else left
+    left = build.permute(left, _last_two_swapped) if node["transA"] else left
     right = build.transpose(right, (1, 0)) if node["transB"] else right
     alpha, beta = node["alpha"], node["beta"]
     if is_integer(left.info.dtype) and not (alpha.is_integer() and beta.is_integer()):

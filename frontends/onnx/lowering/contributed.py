@@ -1,0 +1,30 @@
+"""Declaring com.microsoft operators, for which the onnx package has no definitions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from onnx import AttributeProto, helper
+
+from armnn_py.frontends.onnx.node import SIGNATURES, Lowering, lowers
+from armnn_py.frontends.onnx.signatures import Signature
+
+_REQUIRED_TYPES = {int: AttributeProto.INT, tuple: AttributeProto.INTS}
+
+
+def contributed(
+    name: str, fewest: int, most: int, outputs: int = 1, **attributes: Any
+) -> Callable[[Lowering], Lowering]:
+    """Like `lowers`, with the numbers of inputs. An attribute is given by its default, by `int` or `tuple` if it is
+    required, or by a list of its type if it is optional and has no default.
+    """
+    types, defaults = {}, {}
+    for key, value in attributes.items():
+        if isinstance(value, type | list):
+            types[key] = value[0] if isinstance(value, list) else _REQUIRED_TYPES[value]
+        else:
+            defaults[key] = helper.make_attribute(key, value)
+            types[key] = defaults[key].type
+    required = frozenset(key for key, value in attributes.items() if isinstance(value, type))
+    name = f"com.microsoft.{name}"
+    SIGNATURES[name] = Signature(1, range(fewest, most + 1), range(1, outputs + 1), types, defaults, required)
+    return lowers(name)
