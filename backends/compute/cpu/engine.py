@@ -2,19 +2,34 @@
 
 from collections.abc import Sequence
 
+from armnn_py.backends.compute.cpu.linking.schedule import make_schedule
+from armnn_py.backends.compute.cpu.lowering import lower
+from armnn_py.backends.compute.cpu.lowering.context import Context
+from armnn_py.backends.compute.cpu.operations import View
+from armnn_py.backends.compute.cpu.program import NativeProgram
+from armnn_py.backends.compute.cpu.targets import default_target
+from armnn_py.backends.compute.cpu.workers import usable_threads
 from armnn_py.backends.compute.engine import KernelKind, Program, link_numpy
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.tensor_info import Tensor
 
 
 class CpuEngine:
+    """Programs of one engine share their packed weights. A tensor with data is a constant."""
+
     def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads
+        self.threads = usable_threads(threads)
+        self.context = Context(default_target())
 
     def kernel_kind(self, workload: Workload) -> KernelKind:
-        return "numpy"
+        if (operations := lower(workload, self.context)) is None:
+            return "numpy"
+        return "view" if all(isinstance(operation, View) for operation in operations) else "native"
 
     def link(
         self, workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
     ) -> Program:
-        return link_numpy(workloads, inputs, outputs)
+        if self.kernel_kind(workloads[0]) == "numpy":
+            return link_numpy(workloads, inputs, outputs)
+        schedule = make_schedule(workloads, inputs, outputs, self.context)
+        return NativeProgram(schedule, inputs, outputs, self.context.target, self.threads)

@@ -1,0 +1,1 @@
+"""A thin vector layer over llvmlite's IR builder."""

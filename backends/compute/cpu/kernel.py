@@ -1,0 +1,113 @@
+"""Kernels, and calls of them.
+
+Every kernel keeps this contract:
+
+- Tensors are dense and row-major. An int8 tensor is stored as unsigned bytes, 128 higher.
+- It may read up to `OVERREAD` bytes past any tensor or constant, or more if its launch says so. What it finds
+  there never reaches a result. It writes only its own outputs.
+- Its work is a range of items, so that threads can share it.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from armnn_py.backends.compute.cpu.ir.emitter import Emitter
+from armnn_py.backends.compute.tensor_info import Tensor
+from armnn_py.numerics.encoding import Array, Encoding, Shape
+
+CACHE_LINE = 64
+OVERREAD = 512
+
+
+class Kernel:
+    """Subclasses are frozen dataclasses. Their fields, which fix the code, are the key of the kernel cache."""
+
+    arguments: ClassVar[tuple[str, ...]]
+
+    @property
+    def argument_names(self) -> tuple[str, ...]:
+        return self.arguments
+
+    @property
+    def variant(self) -> str:
+        """A name that tells kernels apart in a profile."""
+        return type(self).__name__.lower()
+
+    def emit(self, code: Emitter) -> None:
+        raise NotImplementedError
+
+
+class Address(NamedTuple):
+    tensor: Tensor
+    byte_offset: int
+
+
+class Scratch(NamedTuple):
+    """Working memory of which each thread has its own."""
+
+    size: int
+
+
+# An array is passed by its address, and must come from `constant`. A float is passed as a float32.
+Argument = Tensor | Address | Scratch | Array | int | float
+
+
+@dataclass(eq=False)
+class Launch:
+    """A call on `items` pieces of work. Each thread gets its share as the arguments `begin` and `end`.
+
+    `cycles` is a rough cost, from which the linker decides whether sharing the work is worth it.
+    """
+
+    kernel: Kernel
+    arguments: dict[str, Argument]
+    items: int
+    cycles: float
+    multiply_adds: int = 0
+    overread: int = 0
+    range_names: tuple[str, str] = ("begin", "end")
+
+
+def aligned_zeros(shape: Shape, dtype: npt.DTypeLike, slack: int = OVERREAD) -> Array:
+    """An array that starts on a cache line and has readable bytes after it."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + slack + CACHE_LINE, np.uint8)
+    start = -address_of(memory) % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def constant(values: npt.ArrayLike, dtype: npt.DTypeLike | None = None, slack: int = OVERREAD) -> Array:
+    """A copy that kernels can be given."""
+    values = np.asarray(values)
+    copy = aligned_zeros(values.shape, dtype or values.dtype, slack)
+    copy[...] = values
+    return copy
+
+
+def index_table(*columns: npt.ArrayLike) -> Array:
+    """An int32 table with these columns, which broadcast against each other, and a row for each element."""
+    table = aligned_zeros((*np.broadcast(0, *columns).shape, len(columns)), np.int32)
+    for position, column in enumerate(columns):
+        table[..., position] = column
+    return table.reshape(-1, len(columns))
+
+
+def address_of(array: Array) -> int:
+    return array.ctypes.data
+
+
+def storage_shift(encoding: Encoding) -> int:
+    """What is added to an element when it is stored."""
+    return 128 if encoding.dtype == np.int8 else 0
+
+
+def stored_offset(encoding: Encoding) -> int:
+    return encoding.offset + storage_shift(encoding)
+
+
+def as_stored(values: Array) -> Array:
+    return values.view(np.uint8) ^ np.uint8(0x80) if values.dtype == np.int8 else values

@@ -1,0 +1,56 @@
+"""The multiply-accumulate step that convolution and depthwise kernels share, for each type of activation."""
+
+from enum import Enum
+
+from armnn_py.backends.compute.cpu.ir.values import F32, I32, Type, Value
+from armnn_py.backends.compute.cpu.targets.portable import Parts, Target
+
+WORD_BYTES = 4
+
+
+class Products(Enum):
+    """A word is the 32 bits of activations that one lane multiplies at a time. The value is how many fit."""
+
+    FLOAT = 1
+    INT16 = 2
+    BYTES = 4
+
+    @property
+    def element_bytes(self) -> int:
+        return WORD_BYTES // self.value
+
+    @property
+    def word(self) -> Type:
+        return F32 if self is Products.FLOAT else I32
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+    def parts(self, target: Target) -> int:
+        """The registers that one vector of weights fills."""
+        return target.quad_parts if self is Products.BYTES else 1
+
+    def temporaries(self, target: Target) -> int:
+        return 0 if self is Products.FLOAT else target.dot_temporaries
+
+    def weight_bytes(self, target: Target) -> int:
+        return self.parts(target) * target.lanes * WORD_BYTES
+
+    def load_weights(self, address: Value, index: int) -> Parts:
+        target = address.code.target
+        first, size = index * self.weight_bytes(target), target.lanes * WORD_BYTES
+        return [
+            (address + (first + part * size)).load(self.word, target.lanes)
+            for part in range(self.parts(target))
+        ]
+
+    def activation_parts(self, words: Value) -> Parts:
+        return words.code.target.activation_parts(words) if self is Products.BYTES else [words]
+
+    def accumulate(self, sums: Value, activations: Parts, weights: Parts) -> Value:
+        if self is Products.BYTES:
+            return sums.code.target.dot_quads(sums, activations, weights)
+        if self is Products.INT16:
+            return sums.code.target.dot_pairs(sums, activations[0], weights[0])
+        return activations[0].multiply_add(weights[0], sums)

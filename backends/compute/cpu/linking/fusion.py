@@ -1,0 +1,136 @@
+"""Rewrites of a list of operations that save passes over memory. None changes a result."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from armnn_py.backends.compute.cpu.expressions import ByteMap, Read, byte_map_of, call, substitute, walk
+from armnn_py.backends.compute.cpu.kernel import as_stored
+from armnn_py.backends.compute.cpu.kernels.arithmetic import saturate_to_byte
+from armnn_py.backends.compute.cpu.operations import (
+    Computed,
+    Map,
+    Operation,
+    Producer,
+    View,
+    element_bytes_of,
+    elements_of,
+)
+from armnn_py.backends.compute.tensor_info import Tensor
+from armnn_py.numerics.encoding import Array, every_value
+
+_LARGEST_EXPRESSION = 64
+
+
+class _Tabulation:
+    """Finds the tensors that are a function of one 8-bit tensor, their root, and that function's values."""
+
+    def __init__(self) -> None:
+        self.roots: dict[Tensor, Tensor] = {}
+        self._maps: dict[Tensor, Map] = {}
+        self._values: dict[Tensor, Array] = {}
+
+    def add(self, operation: Map) -> Tensor | None:
+        variables = [
+            tensor for tensor in operation.operands if tensor.data is None or elements_of(tensor) > 1
+        ]
+        roots = {self.roots.get(tensor, tensor) for tensor in variables}
+        if operation.transfer is None or len(roots) != 1:
+            return None
+        (root,), output = roots, operation.output
+        if root.info.encoding.dtype not in (np.int8, np.uint8) or root.info.shape != output.info.shape:
+            return None
+        self.roots[output], self._maps[output] = root, operation
+        return root
+
+    def values(self, root: Tensor, tensor: Tensor) -> Array:
+        pending = [tensor]
+        while pending:
+            operation = self._maps[pending[-1]]
+            missing = [
+                other for other in operation.operands if other in self._maps and other not in self._values
+            ]
+            if missing:
+                pending += missing
+                continue
+            known = {other: other.data.ravel() for other in operation.operands if other.data is not None}
+            known |= {other: self._values[other] for other in operation.operands if other in self._maps}
+            assert operation.transfer is not None
+            self._values[pending.pop()] = operation.transfer(
+                known | {root: every_value(root.info.encoding).array}
+            )
+        return self._values[tensor]
+
+    def layers(self, tensor: Tensor) -> tuple[str, ...]:
+        return self._maps[tensor].layers if tensor in self._maps else ()
+
+
+def tabulate(operations: Sequence[Operation]) -> list[Operation]:
+    """Any maps from one 8-bit tensor to another become one table, or a view if that changes no byte."""
+    tabulation, result = _Tabulation(), []
+    for operation in operations:
+        root = tabulation.add(operation) if isinstance(operation, Map) else None
+        output = operation.output
+        if root is not None and element_bytes_of(output) == 1:
+            table = as_stored(tabulation.values(root, output)).view(np.uint8)
+            layers = (
+                *(name for tensor in operation.reads for name in tabulation.layers(tensor)),
+                *operation.layers,
+            )
+            operation = Map(output, [], Read(root), table=table, layers=layers)
+            if byte_map_of(table) is ByteMap.NONE:
+                operation = View(output, [root], layers=layers)
+        result.append(operation)
+    return result
+
+
+def drop_unused(operations: Sequence[Operation], outputs: Sequence[Tensor]) -> list[Operation]:
+    needed, kept = set(outputs), []
+    for operation in reversed(operations):
+        if not needed.isdisjoint(operation.writes):
+            needed.update(operation.reads)
+            kept.append(operation)
+    return kept[::-1]
+
+
+def _merged(first: Computed, second: Map) -> Computed | None:
+    """One operation for both, if `second` is the only reader of the output of `first`."""
+    between, is_bytes = first.output, element_bytes_of(first.output) == 1
+    if first.table is not None or between.info.shape != second.output.info.shape:
+        return None
+    if isinstance(second.value, Read):
+        value = first.value
+    elif is_bytes and isinstance(first, Producer):
+        # Each register of the tile would repeat the long arithmetic of a quantized map, to save little.
+        return None
+    else:
+        value = substitute(
+            second.value, between, call(saturate_to_byte, first.value) if is_bytes else first.value
+        )
+    merged = replace(
+        first, output=second.output, value=value, table=second.table, layers=first.layers + second.layers
+    )
+    if isinstance(merged, Producer) and not all(map(merged.access, merged.operands)):
+        return None
+    return merged if sum(1 for _ in walk(value)) <= _LARGEST_EXPRESSION else None
+
+
+def fuse_maps(operations: Sequence[Operation], outputs: Sequence[Tensor]) -> list[Operation]:
+    """A map takes in the maps, and then the one producer, whose results it alone reads."""
+    fused: list[Operation | None] = list(operations)
+    readers: dict[Tensor, set[int]] = defaultdict(set, {tensor: {-1} for tensor in outputs})
+    for position, first in reversed(list(enumerate(operations))):
+        others = readers[first.output]
+        if isinstance(first, Computed) and len(others) == 1 and (only := min(others)) >= 0:
+            second = fused[only]
+            if isinstance(second, Map) and (merged := _merged(first, second)):
+                fused[position], fused[only], position = None, merged, only
+        for tensor in first.reads:
+            readers[tensor].add(position)
+    return [operation for operation in fused if operation]
+
+
+def fuse(operations: Sequence[Operation], outputs: Sequence[Tensor]) -> list[Operation]:
+    return fuse_maps(drop_unused(tabulate(operations), outputs), outputs)

@@ -1,0 +1,74 @@
+"""The kernel calls of each operation, once fusion and storage are settled."""
+
+from armnn_py.backends.compute.cpu.expressions import Access, bind_finish
+from armnn_py.backends.compute.cpu.kernel import Address, Launch, index_table
+from armnn_py.backends.compute.cpu.kernels.elementwise import Elementwise
+from armnn_py.backends.compute.cpu.linking.storage import Storage, part_offsets
+from armnn_py.backends.compute.cpu.lowering.movement import byte_strides, copy
+from armnn_py.backends.compute.cpu.lowering.strides import (
+    Axis,
+    broadcast_strides,
+    dense_strides,
+    merged_axes,
+    runs_along,
+)
+from armnn_py.backends.compute.cpu.operations import (
+    Ending,
+    Join,
+    Map,
+    Operation,
+    Producer,
+    Task,
+    element_bytes_of,
+    elements_of,
+)
+from armnn_py.backends.compute.cpu.targets.portable import Target
+
+_LONGEST_RUN = 4096
+
+
+def _map_launch(operation: Map, pitch: int, target: Target) -> Launch:
+    output, operands = operation.output, operation.operands
+    shape, size = output.info.shape, element_bytes_of(output)
+    strides = [(*dense_strides(shape[:-1], pitch), size)[: len(shape)]]
+    strides += [broadcast_strides(operand.info.shape, len(shape)) for operand in operands]
+    axes = merged_axes(shape, strides)
+    inner = axes.pop() if axes and axes[-1].strides[0] == size else Axis(1, (0,) * len(strides))
+    accesses = {
+        operand: Access.ELEMENT if step else Access.SCALAR
+        for operand, step in zip(operands, inner.strides[1:])
+    }
+    finish, arguments = bind_finish(operation.value, operation.table, output, accesses)
+    lengths, offsets = runs_along(axes, inner, _LONGEST_RUN)
+    runs = index_table(lengths, *offsets.T)
+    kernel = Elementwise(4 if size == 1 else 2, finish)
+    cycles = 6 * len(runs) + elements_of(output) / target.lanes * (size / 2 + len(finish.steps))
+    return Launch(kernel, {"destination": output, "runs": runs, **arguments}, len(runs), cycles)
+
+
+def _join_launches(join: Join, storage: Storage) -> list[Launch]:
+    strides = byte_strides(join.output)
+    return [
+        copy(Address(part, 0), Address(join.output, offset), part.info.shape, byte_strides(part), strides)
+        for index, (part, offset) in enumerate(zip(join.inputs, part_offsets(join)))
+        if (join, index) not in storage.placed_parts
+    ]
+
+
+def launches_of(operation: Operation, storage: Storage, target: Target) -> list[Launch]:
+    output = operation.output
+    pitch = storage.pitches.get(output) or (output.info.shape or (1,))[-1] * element_bytes_of(output)
+    match operation:
+        case Map():
+            return [_map_launch(operation, pitch, target)]
+        case Producer():
+            accesses = {
+                operand: access for operand in operation.operands if (access := operation.access(operand))
+            }
+            finish, arguments = bind_finish(operation.value, operation.table, output, accesses)
+            return operation.launches(output, Ending(finish, arguments, pitch))
+        case Join():
+            return _join_launches(operation, storage)
+        case Task():
+            return operation.launches()
+    return []

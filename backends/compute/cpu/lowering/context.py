@@ -1,0 +1,55 @@
+"""What the lowering rules share: the target, work that is kept between plans, and the rules themselves."""
+
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from armnn_py.backends.compute.cpu.operations import Operation
+from armnn_py.backends.compute.cpu.targets.portable import Target
+from armnn_py.backends.compute.function import Function, Workload
+from armnn_py.numerics.encoding import Array, Encoding
+
+Result = TypeVar("Result")
+
+
+class Context:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._derived: dict[int, tuple[weakref.ref[Any], dict[Hashable, Any]]] = {}
+
+    def derived(self, owner: Array | None, key: Hashable, make: Callable[[], Result]) -> Result:
+        """Make something once, and keep it for as long as the array that it is made from, if any, lives."""
+        identity, derived = id(owner), self._derived
+        if identity not in derived:
+            context = weakref.ref(self)
+
+            def forget(_: object) -> None:
+                if alive := context():
+                    alive._derived.pop(identity, None)
+
+            derived[identity] = weakref.ref(self if owner is None else owner, forget), {}
+        results = derived[identity][1]
+        if key not in results:
+            results[key] = make()
+        return results[key]
+
+
+def encoding_key(encoding: Encoding) -> Hashable:
+    return encoding.dtype, encoding.scales.tobytes(), encoding.offsets.tobytes(), encoding.axis
+
+
+# A rule returns None for a workload that it has no kernel for. It runs twice for each layer of each plan, so
+# anything slow belongs in `Context.derived` or in the operation's `launches`.
+Rule = Callable[[Any, Workload, Context], list[Operation] | None]
+RULES: dict[type[Function], list[Rule]] = {}
+
+
+def lowers(*functions: type[Function]) -> Callable[[Rule], Rule]:
+    """Register a rule, which is given the function, the workload and the context."""
+
+    def register(rule: Rule) -> Rule:
+        for function in functions:
+            RULES.setdefault(function, []).append(rule)
+        return rule
+
+    return register

@@ -1,0 +1,65 @@
+"""x86 with 256-bit vectors."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from llvmlite import ir
+
+from armnn_py.backends.compute.cpu.ir.values import I8, I16, I32, I64, VOID, Value, vector_of
+from armnn_py.backends.compute.cpu.targets.portable import Target
+
+
+class Avx2(Target):
+    name = "avx2"
+    needs: ClassVar[tuple[str, ...]] = ("avx2", "fma")
+    lanes = 8
+    _pack_intrinsic: ClassVar[str] = "llvm.x86.avx2.{}"
+
+    def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
+        products = sums.code.call("llvm.x86.avx2.pmadd.wd", sums.raw.type, left.view(I16), right.view(I16))
+        return self.hold(sums + products)
+
+    def multiply_high(self, left: Value, right: Value) -> Value:
+        def even_products(first: Value, second: Value) -> Value:
+            return (((first.view(I64) << 32) >> 32) * ((second.view(I64) << 32) >> 32)).view(I32)
+
+        odd_lanes = [lane | 1 for lane in range(self.lanes)]
+        even, odd = even_products(left, right), even_products(left.pick(odd_lanes), right.pick(odd_lanes))
+        return even.pick([(lane | 1) + lane % 2 * self.lanes for lane in range(self.lanes)], odd)
+
+    def round_to_integer(self, values: Value) -> Value:
+        return values.code.call("llvm.x86.avx.cvt.ps2dq.256", vector_of(I32, self.lanes), values)
+
+    def narrow(self, vectors: Sequence[Value]) -> Value:
+        code, last = vectors[0].code, len(vectors) - 1
+        to_words, to_bytes = (self._pack_intrinsic.format(name) for name in ("packssdw", "packuswb"))
+        words = [
+            code.call(to_words, vector_of(I16, 2 * self.lanes), vectors[first], vectors[min(first + 1, last)])
+            for first in range(0, len(vectors), 2)
+        ]
+        packed = code.call(to_bytes, vector_of(I8, 4 * self.lanes), words[0], words[-1]).view(I32)
+        # The packs work within each 128 bits, which leaves the four sources interleaved.
+        order = [4 * block + source for source in range(4) for block in range(self.lanes // 4)]
+        return packed.pick(order).view(I8)
+
+    def look_up(self, table: Value, indices: Value) -> Value:
+        found = []
+        for register in indices.split(indices.lanes // 32):
+            with indices.code.loop(0, 256, 16, [register.like(0), register]) as row:
+                result, remaining = row.values
+                entries = (table + row.index).load(I8, 16).pick([*range(16)] * 2)
+                # Saturation sets the top bit, which selects zero, for every index outside this row.
+                selector = remaining.intrinsic("uadd.sat", 0x70)
+                looked_up = indices.code.call("llvm.x86.avx2.pshuf.b", register.raw.type, entries, selector)
+                row.values = [result | looked_up, remaining - 16]
+            found.append(row.values[0])
+        return found[0].pick(range(indices.lanes), found[-1])
+
+    def hold(self, value: Value) -> Value:
+        signature = ir.FunctionType(value.raw.type, [value.raw.type])
+        return Value(
+            value.code, value.code.builder.asm(signature, "", "=v,0", [value.raw], side_effect=False)
+        )
+
+    def relax(self, anything: Value) -> None:
+        anything.code.call("llvm.x86.sse2.pause", VOID)

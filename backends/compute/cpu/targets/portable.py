@@ -1,0 +1,102 @@
+"""The operations that differ between instruction sets, each defined here in plain vector IR."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from armnn_py.backends.compute.cpu.ir.values import I8, I16, I32, I64, Value, bits_of, joined
+from armnn_py.numerics.encoding import Array
+
+Parts = list[Value]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Any processor that LLVM knows. A quad is four bytes in one 32-bit lane."""
+
+    triple: str
+    cpu: str = ""
+    features: str = ""
+
+    name: ClassVar[str] = "portable"
+    needs: ClassVar[tuple[str, ...]] = ()
+    lanes: ClassVar[int] = 4
+    registers: ClassVar[int] = 16
+    # How many registers one vector of quads fills once it is ready for `dot_quads`, and how many the dot needs.
+    quad_parts: ClassVar[int] = 2
+    dot_temporaries: ClassVar[int] = 2
+    # What `activation_parts` subtracts from each byte.
+    activation_shift: ClassVar[int] = 0
+    # Whether `multiply_add_down` and `floor_to_integer` exist.
+    has_directed_rounding: ClassVar[bool] = False
+
+    def pack_quads(self, weights: Array) -> Array:
+        """From int8 [..., lanes, 4] to the bytes of `quad_parts` vectors: here, even and odd taps in 16 bits."""
+        return np.stack([weights[..., 0::2], weights[..., 1::2]], axis=-3).astype(np.int16).view(np.int8)
+
+    def activation_parts(self, quads: Value) -> Parts:
+        words = quads.view(I16)
+        return [(words & 0xFF).view(I32), words.shift_right_unsigned(8).view(I32)]
+
+    def dot_quads(self, sums: Value, activations: Parts, weights: Parts) -> Value:
+        """Add to each lane the four products of its unsigned activations and signed weights."""
+        for activation, weight in zip(activations, weights):
+            sums = self.dot_pairs(sums, activation, weight)
+        return sums
+
+    def dot_pairs(self, sums: Value, left: Value, right: Value) -> Value:
+        """Add to each lane the two products of its signed 16-bit halves."""
+        products = left.view(I16).to(I32) * right.view(I16).to(I32)
+        return sums + (
+            products.pick(range(0, products.lanes, 2)) + products.pick(range(1, products.lanes, 2))
+        )
+
+    def push_byte(self, quads: Value, newest: Value) -> Value:
+        """Drop each quad's lowest byte, and put the lane's byte of `newest` on top."""
+        return quads.shift_right_unsigned(8) | (newest.to(I32, unsigned=True) << 24)
+
+    def multiply_high(self, left: Value, right: Value) -> Value:
+        """The upper 32 bits of each signed product."""
+        return ((left.to(I64) * right.to(I64)) >> 32).to(I32)
+
+    def round_to_integer(self, values: Value) -> Value:
+        """Ties go to even. The results must fit 32 bits."""
+        magic = values.like(2.0**23).intrinsic("copysign", values)
+        return ((values + magic) - magic).where(values.intrinsic("fabs") < 2.0**23, values).to(I32)
+
+    def multiply_add_down(self, left: Value, right: Value, addend: Value) -> Value:
+        """left * right + addend, rounded once, towards minus infinity."""
+        raise NotImplementedError
+
+    def floor_to_integer(self, values: Value) -> Value:
+        raise NotImplementedError
+
+    def narrow(self, vectors: Sequence[Value]) -> Value:
+        """Saturate up to four int32 vectors to unsigned bytes, in order, at the start of one register."""
+        return joined(vectors).at_least(0).at_most(255).to(I8).part(0, 4 * self.lanes)
+
+    def look_up(self, table: Value, indices: Value) -> Value:
+        """Replace each byte of a register by its entry in the 256 bytes at `table`."""
+        staging = indices.code.stack(indices.lanes)
+        staging.store(indices)
+        with indices.code.loop(0, indices.lanes) as byte:
+            index = (staging + byte.index).load(I8).to(I64, unsigned=True)
+            (staging + byte.index).store((table + index).load(I8))
+        return staging.load(I8, indices.lanes)
+
+    def store_first(self, address: Value, vector: Value, count: Value) -> None:
+        """Store the first `count` lanes: at least one, and fewer than all."""
+        size = bits_of(vector.element) // 8
+        staging = vector.code.stack(vector.lanes * size)
+        staging.store(vector)
+        with vector.code.loop(0, count * size, size) as element:
+            (address + element.index).store((staging + element.index).load(vector.element))
+
+    def hold(self, value: Value) -> Value:
+        """Keep LLVM from regrouping the sums around this value, which would spill registers."""
+        return value
+
+    def relax(self, anything: Value) -> None:
+        """Tell the processor that this is a spin loop."""

@@ -1,0 +1,74 @@
+"""The process's worker threads. They spin in native code while jobs keep coming, and sleep when none does."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from armnn_py.backends.compute.cpu.compiler import load_kernels
+from armnn_py.backends.compute.cpu.kernel import address_of, aligned_zeros, constant
+from armnn_py.backends.compute.cpu.kernels.dispatch import BOARD_FIELDS, Serve
+from armnn_py.backends.compute.cpu.targets import default_target
+
+# Beyond this, the layers of one small image are too short to share.
+_MOST_DEFAULT_THREADS = 8
+
+NativeFunction = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+def usable_threads(requested: int | None) -> int:
+    """Never more than the cores that this process may use, since a spinning thread would take another's."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, requested or _MOST_DEFAULT_THREADS)
+
+
+class Workers:
+    def __init__(self) -> None:
+        self.board = aligned_zeros((len(BOARD_FIELDS),), np.int64)
+        self._forget_threads()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_threads)
+
+    def _forget_threads(self) -> None:
+        self._alarms: list[threading.Lock] = []
+        self._starting = threading.Lock()
+        self.board[:] = 0
+        self.board[BOARD_FIELDS.index("yield")] = ctypes.cast(
+            ctypes.CDLL(None).sched_yield, ctypes.c_void_p
+        ).value
+
+    def _serve(self, number: int, alarm: threading.Lock) -> None:
+        compiled = load_kernels([Serve()], default_target())[Serve()]
+        serve: Callable[[int], None] = NativeFunction(compiled.address)
+        arguments = constant([address_of(self.board), number], np.int64)
+        while alarm.acquire():
+            serve(address_of(arguments))
+
+    def wake(self, count: int) -> None:
+        """Have the first `count` workers watch the board. One that comes late only leaves more for the others."""
+        if len(self._alarms) < count:
+            self._start(count)
+        for alarm in self._alarms[:count]:
+            if alarm.locked():
+                try:
+                    alarm.release()
+                except RuntimeError:
+                    continue
+
+    def _start(self, count: int) -> None:
+        with self._starting:
+            while len(self._alarms) < count:
+                alarm = threading.Lock()
+                arguments = (len(self._alarms) + 1, alarm)
+                threading.Thread(
+                    target=self._serve, args=arguments, name="armnn-py worker", daemon=True
+                ).start()
+                self._alarms.append(alarm)
+
+
+@cache
+def workers() -> Workers:
+    return Workers()
