@@ -1,6 +1,7 @@
 """The standard `onnx.backend` interface. The module itself is the backend that `BackendTest` takes."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from armnn_py.errors import BackendError, Error, InputError
 from armnn_py.numerics.encoding import Array
 from armnn_py.runtime.loading import load
 from armnn_py.runtime.model import Model
+from armnn_py.runtime.options import Options
 
 # BackendTest hands its own tolerances to every backend.
 _TEST_RUNNER_KEYWORDS = ("rtol", "atol")
@@ -45,6 +47,8 @@ class Backend(base.Backend):
         if not cls.supports_device(device):
             raise BackendError(f"device is {device!r}, expected 'CPU'; for a GPU, pass backends=['GpuAcc']")
         options = {name: value for name, value in options.items() if name not in _TEST_RUNNER_KEYWORDS}
+        if unknown := options.keys() - {option.name for option in fields(Options)}:
+            raise InputError(f"options {sorted(unknown)} are not among those of armnn_py.load")
         return Prepared(load(model.SerializeToString(), **options))
 
     @classmethod

@@ -8,6 +8,7 @@ that original as ONNX Runtime's quantizer leaves it. Training is plain NumPy and
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,7 @@ def gradients(layers: Sequence[Layer], images: Array, classes: Array) -> Iterato
 def train(images: Array, classes: Array, random: np.random.Generator, steps: int = 5000) -> list[Layer]:
     """Adam, with a rate that falls to zero."""
     widths = [3, *(channels for channels, _ in CONVOLUTIONS)]
-    shapes = [*((made, 9 * read) for read, made in zip(widths, widths[1:])), (len(LABELS), widths[-1])]
+    shapes = [*((made, 9 * read) for read, made in pairwise(widths)), (len(LABELS), widths[-1])]
     layers = [
         (random.normal(0, (2 / read) ** 0.5, (made, read)).astype(np.float32), np.zeros(made, np.float32))
         for made, read in shapes

@@ -3,8 +3,8 @@
     pip install "dask[distributed]"
     python examples/classify_folder.py examples/shapes.tflite examples
 
-A model pickles by its content. Each worker gets it once, and takes its kernels from the disk cache or compiles
-them. To use several machines, give `Client` the address of your scheduler in place of the local cluster.
+A model pickles by its content. Each worker gets it once, and takes its kernels from the disk cache or
+compiles them. To use several machines, give `Client` your scheduler's address in place of the local cluster.
 """
 
 import argparse

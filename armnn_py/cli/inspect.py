@@ -1,7 +1,7 @@
 """Show a model's inputs and outputs, and each layer's backend and result after optimization.
 
-Each tensor is shown as Arm NN describes it, and as the compute library does: with its innermost dimension first.
-Quantization reads as scale/offset.
+Each tensor is shown as Arm NN describes it, and as the compute library does,
+with its innermost dimension first. Quantization reads as scale/offset.
 
 examples:
   armnn-py inspect model.tflite
@@ -15,7 +15,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from armnn_py import frontends
 from armnn_py.backends import compute as acl
 from armnn_py.cli import options as shared
 from armnn_py.cli.printing import note, print_json, print_table, say
@@ -24,7 +23,15 @@ from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.runtime.model import Model
 from armnn_py.tools.files import refuse_overwriting
 from armnn_py.tools.graph_picture import save_graph_picture
-from armnn_py.tools.inspection import LayerReport, TensorReport, find_layer, inspect, listing
+from armnn_py.tools.inspection import (
+    LayerReport,
+    Outline,
+    TensorReport,
+    find_layer,
+    inspect,
+    listing,
+    outline,
+)
 from armnn_py.tools.names import shortened
 
 
@@ -59,9 +66,10 @@ def _armnn_text(info: TensorInfo) -> str:
 def _compute_text(info: acl.TensorInfo | None) -> str:
     if info is None:
         return "none"
-    shape, scaling = tuple(info.tensor_shape or ()), info.quantization_info
-    layout = f" {info.data_layout.name}" if len(info.shape) == 4 else ""
-    return f"{info.data_type.name} {_sizes(shape)}{layout}{_quantization(scaling.scale, scaling.offset, scaling.axis)}"
+    shape, scaling = tuple(info.tensor_shape), info.quantization_info
+    layout = "" if info.data_layout is acl.DataLayout.NCHW else f" {info.data_layout.name}"
+    quantization = _quantization(scaling.scale, scaling.offset, scaling.axis) if scaling.has_scale else ""
+    return f"{info.data_type.name} {_sizes(shape)}{layout}{quantization}"
 
 
 def _armnn_record(info: TensorInfo) -> dict[str, Any]:
@@ -76,10 +84,10 @@ def _armnn_record(info: TensorInfo) -> dict[str, Any]:
 
 def _tensor_record(tensor: TensorReport) -> dict[str, Any]:
     compute = tensor.compute and {
-        "tensor_shape": tuple(tensor.compute.tensor_shape or ()),
+        "tensor_shape": tuple(tensor.compute.tensor_shape),
         "data_type": tensor.compute.data_type.name,
         "data_layout": tensor.compute.data_layout.name,
-        **vars(tensor.compute.quantization_info),
+        **{key: getattr(tensor.compute.quantization_info, key) for key in ("scale", "offset", "axis")},
     }
     return {"name": tensor.name, "armnn": _armnn_record(tensor.armnn), "compute": compute}
 
@@ -95,10 +103,24 @@ def _print_refusals(layers: Sequence[LayerReport]) -> None:
             say(f"{backend} declined layer {layer.number}: {reason}")
 
 
+def _edge_records(model: Model | Outline) -> dict[str, Any]:
+    return {
+        side: {name: info and _armnn_record(info) for name, info in infos.items()}
+        for side, infos in (("inputs", model.inputs), ("outputs", model.outputs))
+    }
+
+
+def _print_edges(model: Model | Outline) -> None:
+    rows = [
+        (side, name, _armnn_text(info) if info else "of a type that we lack")
+        for side, infos in (("input", model.inputs), ("output", model.outputs))
+        for name, info in infos.items()
+    ]
+    print_table(["", "name", "tensor"], rows, show_headings=False)
+
+
 def _print_model(model: Model, layers: list[LayerReport]) -> None:
-    sides = (("input", model.inputs), ("output", model.outputs))
-    edges = [(side, name, _armnn_text(info)) for side, infos in sides for name, info in infos.items()]
-    print_table(["", "name", "tensor"], edges, show_headings=False)
+    _print_edges(model)
     rows = []
     for layer in layers:
         heading = [layer.number, shortened(layer.layer), layer.operator, layer.backend, layer.kernel]
@@ -134,17 +156,13 @@ def _load(options: argparse.Namespace) -> Model:
     try:
         return shared.load_model(options)
     except UnsupportedError:
-        outline = frontends.outline(options.model.read_bytes())
+        described = outline(options.model.read_bytes())
         if options.json:
-            print_json(outline)
+            print_json({**_edge_records(described), "operators": described.operators})
         else:
-            rows = [
-                (side[:-1], *entry)
-                for side in ("inputs", "outputs")
-                for entry in getattr(outline, side).items()
-            ]
-            rows += [("operator", name, f"{count}x") for name, count in outline.operators.items()]
-            print_table(["", "name", "tensor"], rows, show_headings=False)
+            _print_edges(described)
+            say()
+            print_table(["operator", ">count"], described.operators.items())
         raise
 
 
@@ -163,11 +181,7 @@ def execute(options: argparse.Namespace) -> int:
         layer = find_layer(model, options.layer)
         print_json(_layer_record(layer)) if options.json else _print_layer(model, layer)
     elif options.json:
-        sides = {"inputs": model.inputs, "outputs": model.outputs}
-        edges = {
-            side: {name: _armnn_record(info) for name, info in infos.items()} for side, infos in sides.items()
-        }
-        print_json({**edges, "layers": list(map(_layer_record, inspect(model)))})
+        print_json({**_edge_records(model), "layers": list(map(_layer_record, inspect(model)))})
     elif not options.picture:
         _print_model(model, inspect(model))
     return 0

@@ -79,7 +79,7 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs",
         nargs="*",
         metavar="[NAME=]INPUT",
-        help="a photo, a .npy file or a text file of numbers, in input order or by name (default: random data)",
+        help="a photo, .npy file or text file of numbers, in input order or by name (default: random data)",
     )
     add = parser.add_argument_group("the inputs").add_argument
     add("-q", "--quantize-input", action="store_true", help="tensor files hold real values, to be quantized")

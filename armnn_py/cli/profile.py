@@ -68,9 +68,7 @@ def _print_totals(times: list[LayerTime], total: float) -> None:
     print_table(["operator", ">time", ">share"], rows)
     work = sum(row.multiply_adds for row in times)
     say()
-    say(
-        f"{duration(total)} in all, for {work / 1e6:.2f} M multiply-adds (MAC): {work / total / 1e9:.1f} G a second"
-    )
+    say(f"{duration(total)} for {work / 1e6:.2f} M multiply-adds (MAC): {work / total / 1e9:.1f} G MAC/s")
 
 
 def execute(options: argparse.Namespace) -> int:

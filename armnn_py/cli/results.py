@@ -57,7 +57,7 @@ def _is_folder(path: str) -> bool:
 
 
 class Destinations:
-    """Every file that the calls will write, checked before any is. `varied` is the input that tells calls apart."""
+    """The files that the calls will write, checked beforehand. `varied` has each call's own input."""
 
     def __init__(
         self, options: argparse.Namespace, calls: Sequence[dict[str, Path]], outputs: list[str]

@@ -66,7 +66,7 @@ def _chosen_delegate(delegates: Sequence[object]) -> Delegate | None:
 
 
 class Interpreter:
-    """Takes tflite-runtime's arguments, and our `backends`. Like the original, it serves one thread at a time."""
+    """Takes tflite-runtime's arguments, and our `backends`. It serves one thread at a time."""
 
     def __init__(
         self,

@@ -72,7 +72,7 @@ def _placed(
 
 
 def divide(source: ModelFile, number: int) -> Partition | dict[int, str]:
-    """The whole subgraph if we can run it, or else why we cannot run each node that is to stay with the host."""
+    """The whole subgraph if we can run it, or else the reason for each node that we cannot run."""
     subgraph = source.file.subgraphs[number]
     made = {index for node in subgraph.nodes for index in node.outputs}
     outputs = [index for index in subgraph.outputs if index in made]
@@ -83,5 +83,5 @@ def divide(source: ModelFile, number: int) -> Partition | dict[int, str]:
         try:
             _placed(source, number, [index], node.inputs, node.outputs)
         except ModelError as reason:
-            refusals[index] = str(reason)
+            refusals[index] = str(reason).removeprefix(f"{source.label}: ")
     return refusals

@@ -6,7 +6,6 @@ host's tensors point into its copy, which lets us find that and compare every by
 
 import ctypes
 import os
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -46,16 +45,19 @@ def _has_same_wiring(context: c_api.Context, subgraph: Subgraph, nodes: list[int
     )
 
 
-def _file_addresses(context: c_api.Context, file: TfliteFile, content: bytes, number: int) -> Iterator[int]:
-    """Where each name, then each constant, says that the host's copy of the file starts."""
+def _file_addresses(context: c_api.Context, file: TfliteFile, content: bytes, number: int) -> set[int]:
+    """Where the names, or else the constants, say that the host's copy of the file starts."""
     tensors = list(zip(file.subgraphs[number].tensors, context.tensors))
-    for ours, theirs in tensors:
-        if field := ours.table._tab.Offset(_NAME_FIELD):
-            yield (theirs.name or 0) - ours.table._tab.Vector(field)
     start = np.frombuffer(content, np.uint8).ctypes.data
-    for ours, theirs in tensors:
-        if (stored := file.buffer(ours.buffer)).size:
-            yield (theirs.data or 0) - (stored.ctypes.data - start)
+    return {
+        (theirs.name or 0) - ours.table._tab.Vector(field)
+        for ours, theirs in tensors
+        if (field := ours.table._tab.Offset(_NAME_FIELD))
+    } or {
+        (theirs.data or 0) - (stored.ctypes.data - start)
+        for ours, theirs in tensors
+        if (stored := file.buffer(ours.buffer)).size
+    }
 
 
 def find_subgraph(context: c_api.Context, nodes: list[int], file: TfliteFile, content: bytes) -> int | None:
@@ -63,9 +65,9 @@ def find_subgraph(context: c_api.Context, nodes: list[int], file: TfliteFile, co
     found, undecided = [], False
     for number, subgraph in enumerate(file.subgraphs):
         if _has_same_wiring(context, subgraph, nodes):
-            addresses = list(_file_addresses(context, file, content, number))
+            addresses = _file_addresses(context, file, content, number)
             undecided |= not addresses
-            if len(set(addresses)) == 1 and _memory_holds(addresses[0], content):
+            if any(address > 0 and _memory_holds(address, content) for address in addresses):
                 found.append(number)
     if not (found or undecided):
         raise InputError("this delegate was made for another model; give Delegate the interpreter's own file")

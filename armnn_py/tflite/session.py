@@ -147,7 +147,7 @@ class Session:
             "shape_signature": np.array(
                 tensor.shape_signature if -1 in tensor.shape_signature else shape, np.int32
             ),
-            "dtype": tensor.dtype.type,
+            "dtype": np.int8 if tensor.type == "INT4" else tensor.dtype.type,
             "quantization": (tensor.scales[0], tensor.zero_points[0]) if has_one_scale else (0.0, 0),
             "quantization_parameters": {
                 "scales": np.array(tensor.scales, np.float32),

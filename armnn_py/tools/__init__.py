@@ -1,1 +1,1 @@
-"""What the command line does, as Python functions: one module for each tool, and the files that they share."""
+"""What the command line does, as Python functions: a module for each tool, and for each kind of file."""

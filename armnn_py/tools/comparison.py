@@ -31,8 +31,8 @@ ORIGINAL_SNR_DB = 10.0
 class Difference(NamedTuple):
     """`largest` is in real units, and `largest_steps` in those of the stored integers.
 
-    `differing` and `saturated` are shares of the elements. `snr_db` sets the other run's power against that of
-    the difference.
+    `differing` and `saturated` are shares of the elements. `snr_db` sets the other run's power against
+    that of the difference.
     """
 
     layer: str
@@ -46,7 +46,7 @@ class Difference(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """`layers` come from runs that keep every tensor, and so fuse no kernels. `outputs` come from plain runs."""
+    """`layers` come from runs that keep every tensor, and so fuse no kernels; `outputs` from plain ones."""
 
     layers: list[Difference]
     outputs: list[Difference]

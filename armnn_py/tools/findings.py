@@ -14,7 +14,7 @@ _SMALLEST_MASK = 16
 
 
 class Finding(NamedTuple):
-    """A class. `box` is left, top, right and bottom, from 0 to 1. In a mask, `score` is its share of pixels."""
+    """`box` is left, top, right and bottom, from 0 to 1. In a mask, `score` is the share of pixels."""
 
     label: str
     number: int

@@ -36,7 +36,8 @@ def _edge(start: str, end: str, tensor: Tensor) -> str:
 def _layer_style(placed: Placement | None) -> str:
     if placed is None:
         return f'fillcolor="{_REMOVED}"'
-    return f'fillcolor="{_COLOURS[placed.backend]}" style="rounded,filled{",dashed" * (placed.kernel == "numpy")}"'
+    border = "dashed" if placed.kernel == "numpy" else "solid"
+    return f'fillcolor="{_COLOURS[placed.backend]}" style="rounded,filled,{border}"'
 
 
 def _statements(

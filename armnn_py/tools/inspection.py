@@ -1,7 +1,7 @@
 """A model's layers and tensors, as the graph and as the compute library see them."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.aclcommon import BuildArmComputeTensorInfo
@@ -12,6 +12,9 @@ from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.runtime.edges import unknown_name
 from armnn_py.runtime.model import Model
 from armnn_py.runtime.placement import Placement
+
+if TYPE_CHECKING:
+    from armnn_py.frontends.tflite.tensors import TensorDetails
 
 
 class TensorReport(NamedTuple):
@@ -33,6 +36,14 @@ class LayerReport(NamedTuple):
     refusals: dict[str, str]
     inputs: list[TensorReport]
     outputs: list[TensorReport]
+
+
+class Outline(NamedTuple):
+    """A tensor whose type we lack is None. `operators` counts the file's own."""
+
+    inputs: dict[str, TensorInfo | None]
+    outputs: dict[str, TensorInfo | None]
+    operators: dict[str, int]
 
 
 def _tensor_report(tensor: Tensor, converted: acl.Tensor | None) -> TensorReport:
@@ -82,6 +93,30 @@ def listing(model: Model, layer: str | int, form: ListingForm = "ir") -> str:
     if code := "".join(program.listing(report.layer, form) for program in programs):
         return code
     raise InputError(f"layer {report.layer!r} has no generated code: its kernel is {report.kernel!r}")
+
+
+def outline(content: bytes) -> Outline:
+    """What can be said of a file that does not load."""
+    if content[4:8] == b"TFL3":
+        from armnn_py.frontends.tflite.file import TfliteFile
+
+        file = TfliteFile(content)
+        main = file.subgraphs[0]
+        inputs, outputs = (
+            {name: _declared(main.tensors[index]) for name, index in main.named(side).items()}
+            for side in (main.inputs, main.outputs)
+        )
+        return Outline(inputs, outputs, dict(file.operator_counts))
+    from armnn_py.frontends.onnx.description import describe_onnx
+
+    described = describe_onnx(content)
+    return Outline(described.inputs, described.outputs, dict(described.operator_counts))
+
+
+def _declared(details: "TensorDetails") -> TensorInfo | None:
+    with suppress(NotImplementedError, ValueError):
+        return details.info
+    return None
 
 
 def inner_tensors(model: Model) -> list[str]:

@@ -97,7 +97,7 @@ def profile(model: Model, inputs: Inputs, iterations: int = 20) -> list[LayerTim
 
 
 def trace(times: Sequence[LayerTime]) -> str:
-    """The Trace Event JSON that ui.perfetto.dev opens: the times end to end, with a track for each backend."""
+    """Trace Event JSON, for Perfetto: the times end to end, with a track for each backend."""
     tracks = {
         backend: number for number, backend in enumerate(dict.fromkeys(row.backend for row in times), 1)
     }

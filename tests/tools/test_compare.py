@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import armnn_py
+from armnn_py.backends.cpu import CpuAcc
+from armnn_py.tools.comparison import compare_with_original, compare_with_runtime
+from armnn_py.tools.photos import PhotoOptions, read_photo
+from tests.tools.conftest import EXAMPLES
+
+COMPARE = "compare examples/shapes.tflite examples/star.png"
+
+
+def star_for(model):
+    return read_photo(EXAMPLES / "star.png", model.inputs["image"], PhotoOptions((128,), (128,))).array
+
+
+@pytest.fixture
+def fault_in_conv3(monkeypatch):
+    """CpuAcc gets the wrong weights for one channel of one layer."""
+    consider = CpuAcc.consider
+
+    def faulty(backend, layer):
+        if layer.name == "conv3":
+            images, weights, bias = layer.inputs
+            wrong = weights.data.copy()
+            wrong[5] = 127
+            layer = replace(layer, inputs=[images, replace(weights, data=wrong), bias])
+        return consider(backend, layer)
+
+    monkeypatch.setattr(CpuAcc, "consider", faulty)
+
+
+@pytest.mark.parametrize("against", ["CpuRef", "litert"])
+def test_a_planted_fault_is_named(command, fault_in_conv3, against):
+    finished = command(f"{COMPARE} --against {against}")
+    assert finished.status == 3 and "first divergent layer: conv3 " in finished.out
+    rows = command(f"{COMPARE} --against {against} --json").json["layers"]
+    assert [(row["snr_db"], row["differing"]) for row in rows[:2]] == [("inf", 0)] * 2
+    assert 0 < rows[2]["differing"] <= 1 / 32 and rows[2]["largest_steps"] >= 1
+
+
+def test_without_a_fault_every_layer_is_equal(command):
+    result = command(f"{COMPARE} --json").json
+    assert result["first_divergent"] is None and len(result["layers"]) == 7
+    assert {row["largest"] for row in result["layers"] + result["outputs"]} == {0}
+
+
+def test_a_badly_calibrated_layer_is_named_against_the_float_original():
+    proto, original = onnx.load(EXAMPLES / "shapes.onnx"), armnn_py.load(EXAMPLES / "shapes_float.onnx")
+    sound = armnn_py.load(proto.SerializeToString())
+    assert compare_with_original(sound, star_for(sound), original).first_divergent is None
+    (scale,) = (tensor for tensor in proto.graph.initializer if tensor.name == "conv4_scale")
+    scale.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(scale) / np.float32(30), scale.name))
+    clipped = armnn_py.load(proto.SerializeToString())
+    first = compare_with_original(clipped, star_for(clipped), original).first_divergent
+    assert first.layer == "sums4" and first.saturated > 0.01
+
+
+def test_the_figures_are_those_of_the_tensors():
+    model, original = armnn_py.load(EXAMPLES / "shapes.tflite"), armnn_py.load(EXAMPLES / "shapes_float.onnx")
+    row = compare_with_original(model, star_for(model), original).layers[1]
+    ours = model.with_options(keep=["conv2"], real_valued=True).run(star_for(original).transpose(0, 2, 3, 1))
+    theirs = original.with_options(keep=["conv2"]).run(star_for(original))["conv2"].transpose(0, 2, 3, 1)
+    error = ours["conv2"] - theirs
+    assert row.layer == "conv2" and row.largest == pytest.approx(np.abs(error).max(), rel=1e-3)
+    assert row.snr_db == pytest.approx(10 * np.log10((theirs**2).sum() / (error**2).sum()), abs=0.01)
+
+
+@pytest.mark.parametrize(("name", "min_snr_db"), [("shapes_float.onnx", None), ("shapes.onnx", 40)])
+def test_against_onnx_runtime(name, min_snr_db):
+    """Its unfused float convolution may round a sum the other way, so the quantized model is not equal."""
+    model = armnn_py.load(EXAMPLES / name)
+    result = compare_with_runtime(model, star_for(model), "onnxruntime", EXAMPLES / name, min_snr_db)
+    assert result.first_divergent is None
+    assert {"sums1", "sums4", "logits"} <= {row.layer for row in result.layers}
+
+
+def test_the_wrong_runtime_for_a_format_is_an_error(command):
+    finished = command(f"{COMPARE} --against onnxruntime")
+    assert finished.status == 1 and "onnxruntime cannot run examples/shapes.tflite" in finished.err
