@@ -10,16 +10,12 @@ from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, cons
 from armnn_py.backends.compute.cpu.kernels.convolution import Convolution, Tile
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES
 from armnn_py.backends.compute.cpu.lowering import tiles
-from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
-from armnn_py.backends.compute.cpu.lowering.filters import Filters, filters_of
+from armnn_py.backends.compute.cpu.lowering.filters import Filters
 from armnn_py.backends.compute.cpu.lowering.movement import padding
 from armnn_py.backends.compute.cpu.lowering.packing import Packed, pack, words_per_run
 from armnn_py.backends.compute.cpu.operations import Ending, Join, Operation, Producer, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
-from armnn_py.backends.compute.function import Workload
-from armnn_py.backends.compute.functions.weighted import ConvolutionLayer, FullyConnectedLayer
 from armnn_py.backends.compute.tensor_info import Tensor
-from armnn_py.numerics.convolution import Product
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
 
@@ -211,16 +207,3 @@ def multiply_rows(source: Tensor, output: Tensor, filters: Filters, target: Targ
     return _producer(
         Geometry((math.prod(rows), 1, 1, depth), (1, 1), _POINT, filters, target), source, output
     )
-
-
-@lowers(ConvolutionLayer)
-def _convolution(function: ConvolutionLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    filters = filters_of(workload, Product.CONVOLUTION, function.act_info.bounds, function.rounding, context)
-    window = function.window(workload.input(1).info.shape)
-    return convolve(workload.input(0), workload.output, window, filters, context.target) if filters else None
-
-
-@lowers(FullyConnectedLayer)
-def _dense(function: FullyConnectedLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    filters = filters_of(workload, Product.DENSE, function.act_info.bounds, function.rounding, context)
-    return [multiply_rows(workload.input(0), workload.output, filters, context.target)] if filters else None

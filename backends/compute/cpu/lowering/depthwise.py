@@ -8,18 +8,14 @@ import numpy as np
 from armnn_py.backends.compute.cpu.kernel import Argument, Launch, constant, index_table, stored_offset
 from armnn_py.backends.compute.cpu.kernels.depthwise import Depthwise
 from armnn_py.backends.compute.cpu.kernels.products import Products
-from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
 from armnn_py.backends.compute.cpu.lowering.convolution import convolve
-from armnn_py.backends.compute.cpu.lowering.filters import Filters, filters_of, pack_words, weight_planes
+from armnn_py.backends.compute.cpu.lowering.filters import Filters, pack_words, weight_planes
 from armnn_py.backends.compute.cpu.lowering.movement import repetition
 from armnn_py.backends.compute.cpu.lowering.packing import block_channels
 from armnn_py.backends.compute.cpu.lowering.tiles import choose_depthwise_rows
 from armnn_py.backends.compute.cpu.operations import Ending, Operation, Producer, elements_of
 from armnn_py.backends.compute.cpu.targets.portable import Target
-from armnn_py.backends.compute.function import Workload
-from armnn_py.backends.compute.functions.weighted import DepthwiseConvolutionLayer
 from armnn_py.backends.compute.tensor_info import Tensor
-from armnn_py.numerics.convolution import Product
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
 
@@ -153,16 +149,3 @@ def convolve_depthwise(
         return [_launch(repeated, destination, window, filters, target, ending)]
 
     return [*operations, Producer(output, [repeated], filters.value, launches)]
-
-
-@lowers(DepthwiseConvolutionLayer)
-def _depthwise(
-    function: DepthwiseConvolutionLayer, workload: Workload, context: Context
-) -> list[Operation] | None:
-    filters = filters_of(workload, Product.DEPTHWISE, function.act_info.bounds, function.rounding, context)
-    window = function.window(workload.input(1).info.shape)
-    return (
-        convolve_depthwise(workload.input(0), workload.output, window, filters, context.target)
-        if filters
-        else None
-    )

@@ -1,0 +1,31 @@
+"""Convolutions and dense layers whose weights are constant."""
+
+from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
+from armnn_py.backends.compute.cpu.lowering.convolution import convolve, multiply_rows
+from armnn_py.backends.compute.cpu.lowering.depthwise import convolve_depthwise
+from armnn_py.backends.compute.cpu.lowering.filters import filters_of
+from armnn_py.backends.compute.cpu.operations import Operation
+from armnn_py.backends.compute.function import Workload
+from armnn_py.backends.compute.functions.weighted import (
+    ConvolutionLayer,
+    DepthwiseConvolutionLayer,
+    FullyConnectedLayer,
+)
+from armnn_py.numerics.convolution import Product
+
+
+@lowers(ConvolutionLayer, DepthwiseConvolutionLayer)
+def _convolution(
+    function: ConvolutionLayer | DepthwiseConvolutionLayer, workload: Workload, context: Context
+) -> list[Operation] | None:
+    is_depthwise = isinstance(function, DepthwiseConvolutionLayer)
+    kind, build = (Product.DEPTHWISE, convolve_depthwise) if is_depthwise else (Product.CONVOLUTION, convolve)
+    filters = filters_of(workload, kind, function.act_info.bounds, function.rounding, context)
+    window = function.window(workload.input(1).info.shape)
+    return build(workload.input(0), workload.output, window, filters, context.target) if filters else None
+
+
+@lowers(FullyConnectedLayer)
+def _dense(function: FullyConnectedLayer, workload: Workload, context: Context) -> list[Operation] | None:
+    filters = filters_of(workload, Product.DENSE, function.act_info.bounds, function.rounding, context)
+    return [multiply_rows(workload.input(0), workload.output, filters, context.target)] if filters else None
