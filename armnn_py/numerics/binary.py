@@ -32,13 +32,16 @@ class BinaryOperation(Enum):
     LogicalAnd = auto()
     LogicalOr = auto()
     LogicalXor = auto()
-    Fmod = auto()
+    TruncateMod = auto()
     BitwiseAnd = auto()
     BitwiseOr = auto()
     BitwiseXor = auto()
     LeftShift = auto()
     RightShift = auto()
     Atan2 = auto()
+    # The Compute Library has these names.
+    Max = Maximum
+    Min = Minimum
 
 
 def _divisor(values: Array) -> Array:
@@ -77,7 +80,7 @@ _OPERATIONS: dict[BinaryOperation, Callable[[Array, Array], Array]] = {
     BinaryOperation.LogicalAnd: np.logical_and,
     BinaryOperation.LogicalOr: np.logical_or,
     BinaryOperation.LogicalXor: np.logical_xor,
-    BinaryOperation.Fmod: lambda left, right: np.fmod(left, _divisor(right)),
+    BinaryOperation.TruncateMod: lambda left, right: np.fmod(left, _divisor(right)),
     BinaryOperation.BitwiseAnd: np.bitwise_and,
     BinaryOperation.BitwiseOr: np.bitwise_or,
     BinaryOperation.BitwiseXor: np.bitwise_xor,

@@ -1,5 +1,6 @@
 """TFLite's fixed-point arithmetic. Values are numbers of `bits` bits, usually 32, held in int64 arrays."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ class FixedPointScale(NamedTuple):
 
 
 class WideFixedPointScale(NamedTuple):
-    """TFLite's factor for 64-bit sums: a 16-bit multiplier, and one rounding with ties towards plus infinity."""
+    """TFLite's factor for 64-bit sums: a 16-bit multiplier, and one rounding with ties upwards."""
 
     multiplier: Array
     right_shift: Array
@@ -78,6 +79,17 @@ class WideFixedPointScale(NamedTuple):
     def apply(self, values: Array) -> Array:
         bounded = np.clip(values, -(2**47), 2**47)
         return np.asarray((bounded * self.multiplier + (1 << (self.right_shift - 1))) >> self.right_shift)
+
+
+def power_of_two(scale: float) -> int | None:
+    """The exponent, if the scale is as near to a power of two as TFLite asks."""
+    exponent = math.log2(scale)
+    return round(exponent) if abs(exponent - round(exponent)) < 1e-3 else None
+
+
+def truncating_divide(values: Array, divisor: Array | int) -> Array:
+    """C's division by a positive number."""
+    return np.asarray(np.sign(values) * (np.abs(values) // divisor))
 
 
 def narrow_multiplier(multiplier: Array) -> Array:

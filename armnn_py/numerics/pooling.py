@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand, Shape, is_integer
+from armnn_py.numerics.fixed_point import truncating_divide
 from armnn_py.numerics.quantization import Rounding, encode, quantized_bounds
 from armnn_py.numerics.windows import Window
 
@@ -67,7 +68,7 @@ def pool(
             return encode(average_of_sums(sums, counts, source), output, rounding, activation)
         # TFLite averages the stored values, whatever they stand for.
         sums = sums + counts * source.offset
-        averages = np.sign(sums) * ((np.abs(sums) + counts // 2) // counts)
+        averages = truncating_divide(sums + np.sign(sums) * (counts // 2), counts)
         return np.clip(averages, *quantized_bounds(activation, output, rounding)).astype(output.dtype)
     real = images.real().astype(np.float64)
     if algorithm is PoolingAlgorithm.L2:

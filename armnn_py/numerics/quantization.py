@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Encoding, Operand, is_integer
+from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Encoding, Operand, every_value, is_integer
 from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale, round_half_away
 
 
@@ -83,3 +83,12 @@ def convert(source: Operand, output: Encoding, rounding: Rounding) -> Array:
         scale = FixedPointScale.of(float(source.encoding.scale) / float(output.scale))
         return Requantization.to(output, scale).apply(source.centered(), output)
     return encode(source.real(), output, rounding)
+
+
+def concatenation_table(source: Encoding, output: Encoding) -> Array:
+    """How TFLite's concatenation rescales each 8-bit value, from the lowest up: in float32, unlike Quantize."""
+    factor = source.scale * (np.float32(1) / output.scale)
+    steps = round_half_away(
+        every_value(source).array.astype(np.float32) * factor - np.float32(source.offset) * factor
+    )
+    return np.clip(steps + output.offset, *output.limits).astype(output.dtype)

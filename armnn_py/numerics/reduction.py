@@ -1,5 +1,6 @@
 """Reductions over any set of axes."""
 
+import functools
 import math
 from collections.abc import Iterable
 from enum import IntEnum
@@ -7,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from armnn_py.numerics.encoding import Array, Encoding, Operand, Shape, is_integer
-from armnn_py.numerics.fixed_point import FixedPointScale
+from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale, saturate, truncating_divide
 from armnn_py.numerics.pooling import average_of_sums
 from armnn_py.numerics.quantization import Requantization, Rounding, encode
 
@@ -52,6 +53,17 @@ def _extreme(operation: ReduceOperation, values: Array, axes: Shape, keep_dims: 
     return np.asarray(values.min(axes, keepdims=keep_dims, initial=high))
 
 
+def _quantized_product(source: Operand, output: Encoding, axes: Shape) -> Array:
+    """TFLite rescales after each factor, by an equal share of the whole scale, so that 32 bits suffice."""
+    count = math.prod(source.array.shape[axis] for axis in axes)
+    factors = np.moveaxis(source.centered(), axes, range(len(axes))).reshape(count, -1)
+    share = WideFixedPointScale.of(
+        FixedPointScale.of(float(source.encoding.scale) / float(output.scale) ** (1 / count))
+    )
+    product = functools.reduce(lambda partial, factor: saturate(share.apply(partial * factor), 32), factors)
+    return Requantization.to(output, share).apply(product, output)
+
+
 def reduce(
     operation: ReduceOperation,
     source: Operand,
@@ -63,6 +75,15 @@ def reduce(
     axes = positive_axes(axes, source.array.ndim)
     if operation in (ReduceOperation.Max, ReduceOperation.Min):
         return _extreme(operation, source.array, axes, keep_dims)
+    if (
+        operation is ReduceOperation.Prod
+        and output.is_quantized
+        and rounding is Rounding.TFLITE
+        and source.array.size
+    ):
+        return _quantized_product(source, output, axes).reshape(
+            reduced_shape(source.array.shape, axes, keep_dims)
+        )
     if operation is ReduceOperation.Prod:
         return encode(np.asarray(source.real().prod(axes, keepdims=keep_dims)), output, rounding)
     divisor = math.prod(source.array.shape[axis] for axis in axes) if operation is ReduceOperation.Mean else 1
@@ -73,5 +94,5 @@ def reduce(
         return sum_requantization(source.encoding, output, divisor).apply(sums, output)
     if is_integer(source.array.dtype):
         sums = np.asarray(source.array.sum(axes, keepdims=keep_dims))
-        return encode(np.sign(sums) * (np.abs(sums) // max(divisor, 1)), output, rounding)
+        return encode(truncating_divide(sums, max(divisor, 1)), output, rounding)
     return encode(source.array.astype(np.float64).sum(axes, keepdims=keep_dims) / divisor, output, rounding)

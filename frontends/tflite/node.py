@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import tflite
 
 from armnn_py.frontends.tflite.file import ABSENT, NodeDetails
@@ -12,11 +13,16 @@ from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.operator import Deferred, Operator
 from armnn_py.graph.operators.elementwise import Relabel
+from armnn_py.graph.operators.movement import ShapeOf
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Shape
+from armnn_py.numerics.windows import Pads
 
 if TYPE_CHECKING:
     from armnn_py.frontends.tflite.translation import Translation
+
+# An operator, then its inputs.
+Call = tuple[Operator, *tuple[Tensor | None, ...]]
 
 CLAMPS: dict[str, Bounds] = {
     "NONE": UNBOUNDED,
@@ -36,6 +42,12 @@ def integer(array: Array) -> int:
     if array.size != 1:
         raise ValueError(f"expected one number as a parameter, not an array of shape {array.shape}")
     return integers(array)[0]
+
+
+def pairs(array: Array) -> Pads:
+    if array.shape[1:] != (2,):
+        raise ValueError(f"expected a pair of numbers for each axis, not an array of shape {array.shape}")
+    return tuple(zip(integers(array[:, 0]), integers(array[:, 1])))
 
 
 def activation_name(options: Any) -> str:
@@ -58,13 +70,24 @@ class Node:
 
     def __init__(self, details: NodeDetails, translation: "Translation") -> None:
         self.details, self.translation = details, translation
-        self.outputs = [translation.declare(index) for index in details.outputs]
+        tensors = translation.subgraph.tensors
+        # Handles of resources are followed apart from values.
+        self.written = {
+            index: translation.declare(index)
+            for index in details.outputs
+            if tensors[index].type != "RESOURCE"
+        }
+        self.outputs = list(self.written.values())
+
+    def exactly(self, count: int) -> list[Tensor]:
+        """The outputs, of which there must be this many."""
+        if len(self.outputs) != count:
+            raise ValueError(f"has {len(self.outputs)} outputs, expected {count}")
+        return self.outputs
 
     @property
     def output(self) -> Tensor:
-        if len(self.outputs) != 1:
-            raise ValueError(f"has {len(self.outputs)} outputs, expected 1")
-        return self.outputs[0]
+        return self.exactly(1)[0]
 
     @property
     def inputs(self) -> list[Tensor]:
@@ -82,11 +105,21 @@ class Node:
             raise ValueError(f"lacks input {position}")
         return tensor
 
+    def has_options(self, name: str) -> bool:
+        return bool(
+            self.details.table.BuiltinOptionsType() == getattr(tflite.BuiltinOptions, f"{name}Options")
+        )
+
     def options(self, name: str) -> Any:
         """The node's table of options, by its name in the schema less "Options"."""
-        table, name = self.details.table, f"{name}Options"
-        matches = table.BuiltinOptionsType() == getattr(tflite.BuiltinOptions, name)
-        return union_member(getattr(tflite, name), table.BuiltinOptions() if matches else None)
+        table = self.details.table.BuiltinOptions() if self.has_options(name) else None
+        return union_member(getattr(tflite, f"{name}Options"), table)
+
+    def custom_options(self) -> Any:
+        """A custom operator's options, as a flexbuffer map."""
+        from flatbuffers import flexbuffers
+
+        return flexbuffers.GetRoot(self.translation.file.custom_options(self.details)).AsMap
 
     def append(self, operator: Operator, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
         infos = [None if tensor is None else tensor.info for tensor in inputs]
@@ -96,6 +129,13 @@ class Node:
     def emit(self, operator: Operator, *inputs: Tensor | None) -> None:
         """Append the layer that writes the node's one output."""
         self.append(operator, inputs, [self.output])
+
+    def emit_stored(self, operator: Operator, *inputs: Tensor | None) -> None:
+        """As `emit`, for a layer that gives plain integers whatever the output's quantization."""
+        if self.output.info.scales:
+            self.emit(Relabel(), self.step(operator, *inputs, like=plain(self.output.info)))
+        else:
+            self.emit(operator, *inputs)
 
     def temporary(self, like: TensorInfo, purpose: str) -> Tensor:
         owner = self.outputs[0].name if self.outputs else self.details.operator
@@ -120,7 +160,7 @@ class Node:
 
     def stored(self, tensor: Tensor) -> Tensor:
         """The stored integers themselves, for kernels that ignore quantization."""
-        return self.relabeled(tensor, plain(tensor.info))
+        return self.relabeled(tensor, plain(tensor.info)) if tensor.info.scales else tensor
 
     def move(self, operator: Operator, *inputs: Tensor | None, to: Tensor | None = None) -> None:
         """Write an output with a layer that keeps its first input's bytes, whatever the output's scale."""
@@ -140,12 +180,18 @@ class Node:
         return Deferred(self.details.operator, resolve, parameters)
 
     def by_value(
-        self, build: Callable[..., Operator], source: Tensor, *parameters: Tensor
-    ) -> tuple[Operator, *tuple[Tensor, ...]]:
-        """The operator that `build` makes of the parameters' arrays, then its inputs."""
+        self, build: Callable[..., Operator], data: Sequence[Tensor | None], *parameters: Tensor
+    ) -> Call:
+        """The operator that `build` makes of the parameters' arrays, to apply to `data`."""
         if all(parameter.data is not None for parameter in parameters):
-            return build(*(parameter.data for parameter in parameters)), source
-        return self.by_shape(lambda _, *arrays: build(*arrays), len(parameters)), source, *parameters
+            return build(*(parameter.data for parameter in parameters)), *data
+        deferred = self.by_shape(lambda *arguments: build(*arguments[len(data) :]), len(parameters))
+        return deferred, *data, *parameters
+
+    def shape_of(self, tensor: Tensor) -> Tensor:
+        if tensor.data is not None:
+            return Tensor.constant(np.array(tensor.data.shape, np.int32))
+        return self.step(ShapeOf(), tensor, like=TensorInfo(None, DataType.Signed32))
 
 
 Importer = Callable[[Node], None]

@@ -1,17 +1,13 @@
 """Expanding TFLite's sparse tensors."""
 
-import math
 from typing import Any
 
 import numpy as np
 import tflite
 
 from armnn_py.frontends.tflite.schema import enum_names, numbers, union_member
+from armnn_py.graph.limits import current_limits
 from armnn_py.numerics.encoding import Array, Shape
-
-# A damaged shape must not claim memory out of all proportion to the file.
-_MOST_ZEROS_PER_VALUE = 4096
-_SMALL_TENSOR = 1 << 22
 
 
 def _index_vector(kind: int, table: Any) -> Array:
@@ -24,6 +20,8 @@ def _index_vector(kind: int, table: Any) -> Array:
 def _descend(positions: Array, size: int, level: Any) -> Array:
     """From the flat positions of the stored nodes of one level, those of the next."""
     if level.Format() == tflite.DimensionType.DENSE:
+        if level.DenseSize() != size:
+            raise ValueError(f"a dense level of size {level.DenseSize()} stands for an axis of size {size}")
         return (positions[:, None] * size + np.arange(size)).ravel()
     segments = _index_vector(level.ArraySegmentsType(), level.ArraySegments())
     indices = _index_vector(level.ArrayIndicesType(), level.ArrayIndices())
@@ -36,8 +34,8 @@ def _descend(positions: Array, size: int, level: Any) -> Array:
 
 def densify(values: Array, shape: Shape, sparsity: Any) -> Array:
     """Levels, dense or compressed, follow the traversal order: the tensor's axes, then its blocks' axes."""
-    if math.prod(shape) > max(values.size * _MOST_ZEROS_PER_VALUE, _SMALL_TENSOR):
-        raise ValueError(f"a sparse tensor of shape {shape} cannot be right with only {values.size} values")
+    # The positions of the values take eight bytes each.
+    current_limits().check_tensor(shape, 8)
     order, blocked_axes = numbers(sparsity.TraversalOrderAsNumpy()), numbers(sparsity.BlockMapAsNumpy())
     rank = len(shape)
     if sorted(order) != list(range(rank + len(blocked_axes))) or sparsity.DimMetadataLength() != len(order):

@@ -31,7 +31,7 @@ _DATA_TYPES = {
 
 
 class TensorDetails(NamedTuple):
-    """A tensor as the file has it. In `shape_signature` a free dimension is -1; `type` is the schema's name."""
+    """A tensor as the file has it. `type` is the schema's name, and a free dimension's signature is -1."""
 
     name: str
     type: str

@@ -1,7 +1,8 @@
 """From the nodes of a TFLite subgraph to a graph."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,20 +14,33 @@ from armnn_py.frontends.tflite.refusals import Refusal, missing_operator, refusa
 from armnn_py.frontends.tflite.schema import reading
 from armnn_py.frontends.tflite.tensors import constant_data
 from armnn_py.graph.graph import Graph, State, Tensor
+from armnn_py.graph.limits import current_limits
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import Array
 
 
 class Translation:
     """Builds the graph of one subgraph, and gathers the reasons for the nodes that it cannot."""
 
-    def __init__(self, file: TfliteFile, subgraph: int) -> None:
+    def __init__(self, file: TfliteFile, subgraph: int, outer: "Translation | None" = None) -> None:
         if not 0 <= subgraph < len(file.subgraphs):
             raise ModelError(f"there is no subgraph {subgraph}; the file has {len(file.subgraphs)}")
         self.file, self.subgraph = file, file.subgraphs[subgraph]
         self.graph = Graph()
         self.refusals: list[Refusal] = []
+        # The name of the variable behind each handle, and each variable's latest value.
+        self.handles: dict[int, str] = {}
+        self.resources: dict[str, Tensor] = {}
+        self._depth: int = outer._depth + 1 if outer else 0
+        self._node_numbers: Iterator[int] = outer._node_numbers if outer else itertools.count(1)
+        self._initialized: dict[str, tuple[Tensor, Array]] = {}
         self._current: dict[int, Tensor] = {}
         self._variables: dict[int, Tensor] = {}
         self._refused: set[int] = set()
+
+    def nested(self, subgraph: int) -> "Translation":
+        current_limits().check("nesting", self._depth + 1)
+        return Translation(self.file, subgraph, self)
 
     def declare(self, index: int) -> Tensor:
         """A tensor for a node to write."""
@@ -42,8 +56,14 @@ class Translation:
             self._current[index] = self._unwritten(index)
         return self._current[index]
 
-    def write(self, index: int, tensor: Tensor) -> None:
-        self._current[index] = tensor
+    def update_variable(self, index: int, value: Tensor) -> None:
+        if index not in self._variables:
+            raise NotImplementedError("a recurrent layer's state must be a variable tensor")
+        self._current[index] = value
+
+    def add_resource(self, name: str, info: TensorInfo, initial: Array) -> None:
+        self.resources[name] = Tensor(name, info.with_shape(initial.shape))
+        self._initialized[name] = self.resources[name], initial
 
     def _unwritten(self, index: int) -> Tensor:
         details = self.subgraph.tensors[index]
@@ -51,7 +71,7 @@ class Translation:
         if index in self._refused:
             return self.declare(index)
         if details.is_variable:
-            self._variables[index] = Tensor(details.name, info.with_shape(details.shape))
+            self._variables[index] = Tensor(str(index), info.with_shape(details.shape))
             return self._variables[index]
         stored = self.file.buffer(details.buffer)
         if not stored.size and math.prod(details.shape) and details.table.Sparsity() is None:
@@ -70,7 +90,12 @@ class Translation:
         if details.shape != details.shape_signature:
             self.graph.example_shapes[name] = details.shape
 
-    def add_node(self, number: int) -> None:
+    def add_nodes(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            current_limits().check("layers", next(self._node_numbers))
+            self._add_node(number)
+
+    def _add_node(self, number: int) -> None:
         details = self.subgraph.nodes[number]
         with blame(f"node {number} ({details.operator})"):
             try:
@@ -78,7 +103,7 @@ class Translation:
                     raise NotImplementedError(missing_operator(details))
                 node = Node(details, self)
                 importer(node)
-                self._current.update(zip(details.outputs, node.outputs))
+                self._current.update(node.written)
             except (NotImplementedError, UnsupportedError) as reason:
                 self.refusals.append(Refusal(details.operator, str(reason)))
                 self._refused.update(details.outputs)
@@ -94,6 +119,12 @@ class Translation:
             fill = before.info.offset if before.info.dtype == np.int8 else 0
             initial = np.broadcast_to(np.array(fill, before.info.dtype), before.info.dims)
             self.graph.states.append(State(before, self._current[index], initial))
+        for name, (before, initial) in self._initialized.items():
+            if self.resources[name] is before:
+                # Nothing assigns to it, so it is a constant.
+                before.data, before.info = initial, before.info.with_shape(initial.shape, is_constant=True)
+            else:
+                self.graph.states.append(State(before, self.resources[name], initial))
         return self.graph
 
 
@@ -103,8 +134,7 @@ def _translate(
     translation = Translation(file, subgraph)
     for name, index in inputs.items():
         translation.add_input(name, index)
-    for number in nodes:
-        translation.add_node(number)
+    translation.add_nodes(nodes)
     return translation
 
 
@@ -147,8 +177,8 @@ def parse_nodes(
 ) -> Graph:
     """A graph of only these nodes, given in an order that can run.
 
-    Its inputs and outputs are named by tensor index, as `str(index)`, and its inputs take any shape. Constants
-    and variables among `inputs` are left out: the graph holds the first and keeps the second as state.
+    Its inputs, outputs and states are named by tensor index, as `str(index)`, and its inputs take any shape.
+    Constants and variables among `inputs` are left out: the graph has them as constants and state.
     """
     with reading():
         named = {str(index): index for index in _computed(file, subgraph, inputs)}
@@ -161,8 +191,11 @@ def parse_nodes(
 
 def node_refusals(file: TfliteFile, subgraph: int = 0) -> dict[int, str]:
     """Why each node that cannot be translated by itself cannot. The others are supported."""
-    reasons = {}
+    reasons, has_resources = {}, "VAR_HANDLE" in file.operator_counts
     for number, node in enumerate(file.subgraphs[subgraph].nodes):
+        if has_resources and node.operator in ("CALL_ONCE", "IF", "WHILE"):
+            reasons[number] = "it may use resource variables, which it shares with other nodes"
+            continue
         try:
             parse_nodes(file, [number], node.inputs, node.outputs, subgraph)
         except ModelError as reason:

@@ -19,7 +19,7 @@ def required(inputs: Infos, count: int) -> list[TensorInfo]:
 
 
 def is_float(info: TensorInfo) -> bool:
-    return not is_integer(info.dtype) and info.dtype != bool
+    return info.dtype.kind in "fV" and not is_integer(info.dtype)
 
 
 def type_refusal(*infos: TensorInfo | None) -> NotImplementedError:

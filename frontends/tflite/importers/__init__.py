@@ -7,7 +7,18 @@ from armnn_py.frontends.tflite.file import NodeDetails
 from armnn_py.frontends.tflite.node import Importer
 
 # Searched in this order and imported when reached, so a plain CNN never loads the rare ones.
-_MODULES = ("weighted", "elementwise", "reducing", "movement")
+_MODULES = (
+    "weighted",
+    "elementwise",
+    "reducing",
+    "movement",
+    "slicing",
+    "images",
+    "indexing",
+    "recurrent",
+    "detection",
+    "control_flow",
+)
 
 
 def importer_tables(kind: str) -> Iterator[dict[str, Importer]]:

@@ -2,14 +2,25 @@
 
 from typing import Any
 
+import numpy as np
 import tflite
 
-from armnn_py.frontends.tflite.node import Importer, Node, fused_clamp
+from armnn_py.frontends.tflite.node import Importer, Node, fused_clamp, integers
 from armnn_py.frontends.tflite.schema import enum_name
+from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Tensor
-from armnn_py.graph.operators.movement import Reshape
-from armnn_py.graph.operators.weighted import Convolution, DepthwiseConvolution, FullyConnected
-from armnn_py.numerics.encoding import Shape
+from armnn_py.graph.operators.elementwise import Dequantize
+from armnn_py.graph.operators.movement import Reshape, Transpose
+from armnn_py.graph.operators.weighted import (
+    BatchMatMul,
+    Convolution,
+    DepthwiseConvolution,
+    FullyConnected,
+    RoundRows,
+    TransposeConvolution,
+)
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Padding, Window
 
 
@@ -20,10 +31,11 @@ def padding_of(options: Any) -> Padding:
     return Padding[name]
 
 
-def _window(options: Any, weights: Shape, axes: str = "HW") -> Window:
+def _window(options: Any, size: Shape, axes: str = "HW") -> Window:
     strides = tuple(getattr(options, f"Stride{axis}")() for axis in axes)
-    dilations = tuple(getattr(options, f"Dilation{axis}Factor")() for axis in axes)
-    return Window(tuple(weights[1:-1]), strides, dilations, padding_of(options))
+    dilated = hasattr(options, "DilationHFactor")
+    dilations = tuple(getattr(options, f"Dilation{axis}Factor")() if dilated else 1 for axis in axes)
+    return Window(tuple(size), strides, dilations, padding_of(options))
 
 
 def _bias(node: Node, position: int = 2) -> Tensor | None:
@@ -31,36 +43,115 @@ def _bias(node: Node, position: int = 2) -> Tensor | None:
     return bias and node.stored(bias)
 
 
+def signed_weights(weights: Tensor) -> Tensor:
+    """The 8-bit weights of a float layer, which are int8 values even where old converters call them uint8.
+
+    Constant int4 weights become int8 too.
+    """
+    info, data = weights.info, weights.data
+    if data is None or info.data_type not in (DataType.QAsymmU8, DataType.QAsymmS4):
+        return weights
+    signed = data.view(np.int8) if info.data_type is DataType.QAsymmU8 else data.astype(np.int8)
+    like = TensorInfo(None, DataType.QSymmS8, info.scales, (0,), info.quantization_dim)
+    return Tensor.constant(signed, like, weights.name)
+
+
+def _operands(node: Node, source: Tensor, weights: Tensor, rounding: RoundRows) -> tuple[Tensor, Tensor]:
+    """A float input with quantized weights makes a dynamic-range layer, which rounds its input first."""
+    is_dynamic_range = weights.info.is_quantized and source.info.data_type is DataType.Float32
+    if is_dynamic_range or (weights.info.data_type is DataType.QAsymmS4 and not any(weights.info.offsets)):
+        weights = signed_weights(weights)
+    if is_dynamic_range:
+        return node.step(rounding, source), node.step(Dequantize(), weights, like=source.info)
+    return source, weights
+
+
 def _conv_2d(node: Node) -> None:
     images, weights, options = node.input(0), node.input(1), node.options("Conv2D")
     activation = fused_clamp(options)
 
     def resolve(image_shape: Shape, weight_shape: Shape, _: object = None) -> Convolution:
-        return Convolution(_window(options, weight_shape), image_shape[-1] // weight_shape[-1], activation)
+        return Convolution(
+            _window(options, weight_shape[1:-1]), image_shape[-1] // weight_shape[-1], activation
+        )
 
     known = weights.info.shape.is_static and images.info.shape and images.info.shape[-1]
     operator = resolve(images.info.shape, weights.info.shape) if known else node.by_shape(resolve)
-    node.emit(operator, images, weights, _bias(node))
+    rounding = RoundRows(3, asymmetric=len(set(weights.info.scales)) > 1)
+    node.emit(operator, *_operands(node, images, weights, rounding), _bias(node))
 
 
 def _depthwise_conv_2d(node: Node) -> None:
     weights, options = node.input(1), node.options("DepthwiseConv2D")
-    operator = DepthwiseConvolution(_window(options, weights.info.dims), fused_clamp(options))
-    node.emit(operator, node.input(0), weights, _bias(node))
+    operator = DepthwiseConvolution(_window(options, weights.info.dims[1:-1]), fused_clamp(options))
+    node.emit(operator, *_operands(node, node.input(0), weights, RoundRows(3, asymmetric=True)), _bias(node))
+
+
+def _conv_3d(node: Node) -> None:
+    weights, options = node.input(1), node.options("Conv3D")
+    operator = Convolution(_window(options, weights.info.dims[:3], "DHW"), 1, fused_clamp(options))
+    node.emit(operator, node.input(0), node.step(Transpose((4, 0, 1, 2, 3)), weights), _bias(node))
+
+
+def _transposed(node: Node, options: Any, window: Window, weights: Tensor) -> None:
+    activation = fused_clamp(options)
+
+    def build(shape: Array) -> TransposeConvolution:
+        return TransposeConvolution(window, integers(shape)[1:-1], 1, activation)
+
+    operands = _operands(node, node.input(2), weights, RoundRows(len(window.size) + 1, asymmetric=True))
+    node.emit(*node.by_value(build, [*operands, _bias(node, 3)], node.input(0)))
+
+
+def _transpose_conv(node: Node) -> None:
+    weights, options = node.input(1), node.options("TransposeConv")
+    _transposed(node, options, _window(options, weights.info.dims[1:-1]), weights)
+
+
+def _conv_3d_transpose(node: Node) -> None:
+    weights, options = node.input(1), node.options("Conv3D")
+    window = _window(options, weights.info.dims[:3], "DHW")
+    _transposed(node, options, window, node.step(Transpose((3, 0, 1, 2, 4)), weights))
 
 
 def _fully_connected(node: Node) -> None:
     rows, weights, options = node.input(0), node.input(1), node.options("FullyConnected")
     if options.WeightsFormat() != tflite.FullyConnectedOptionsWeightsFormat.DEFAULT:
         raise NotImplementedError("shuffled weights are not supported")
-    depth = weights.info.dims[-1]
-    if not options.KeepNumDims() and rows.info.shape[1:] != (depth,):
-        rows = node.step(Reshape((-1, depth)), rows)
-    node.emit(FullyConnected(fused_clamp(options)), rows, weights, _bias(node))
+    depth = weights.info.shape[-1] if weights.info.shape else None
+    if not options.KeepNumDims() and (depth is None or rows.info.shape[1:] != (depth,)):
+        flatten = node.by_value(
+            lambda sizes: Reshape((-1, integers(sizes)[-1])), [rows], node.shape_of(weights)
+        )
+        rows = node.step(*flatten)
+    operands = _operands(node, rows, weights, RoundRows(1, options.AsymmetricQuantizeInputs()))
+    node.emit(FullyConnected(fused_clamp(options)), *operands, _bias(node))
+
+
+def _adjoint(node: Node, matrices: Tensor) -> Tensor:
+    info = matrices.info
+    swap = node.by_shape(lambda shape: Transpose((*range(len(shape) - 2), len(shape) - 1, len(shape) - 2)))
+    if info.quantization_dim is not None and info.quantization_dim >= len(info.shape) - 2:
+        swapped_axis = 2 * len(info.shape) - 3 - info.quantization_dim
+        info = TensorInfo(None, info.data_type, info.scales, info.offsets, swapped_axis)
+    return node.step(swap, matrices, like=info)
+
+
+def _batch_matmul(node: Node) -> None:
+    options = node.options("BatchMatMul")
+    left = _adjoint(node, node.input(0)) if options.AdjX() else node.input(0)
+    right = _adjoint(node, node.input(1)) if options.AdjY() else node.input(1)
+    operands = _operands(node, left, right, RoundRows(1, options.AsymmetricQuantizeInputs()))
+    write = node.emit_stored if node.output.info.dtype == np.int32 else node.emit
+    write(BatchMatMul(), *operands)
 
 
 BUILTIN: dict[str, Importer] = {
+    "BATCH_MATMUL": _batch_matmul,
     "CONV_2D": _conv_2d,
+    "CONV_3D": _conv_3d,
+    "CONV_3D_TRANSPOSE": _conv_3d_transpose,
     "DEPTHWISE_CONV_2D": _depthwise_conv_2d,
     "FULLY_CONNECTED": _fully_connected,
+    "TRANSPOSE_CONV": _transpose_conv,
 }

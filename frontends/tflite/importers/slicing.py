@@ -1,0 +1,143 @@
+"""Operators that take ranges of indices."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from armnn_py.frontends.tflite.node import Importer, Node, integer, integers
+from armnn_py.graph.operators.movement import Reshape, Slice
+from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.numerics.reduction import positive_axes, positive_axis
+
+
+def _slice(shape: Shape, begin: Array, sizes: Array) -> Slice:
+    if begin.size != len(shape) or sizes.size != len(shape) or min(integers(sizes), default=0) < -1:
+        raise ValueError(f"begin {begin.tolist()} and size {sizes.tolist()} do not suit shape {shape}")
+    axes = zip(shape, integers(begin), integers(sizes))
+    return Slice(tuple(range(start, length if size == -1 else start + size) for length, start, size in axes))
+
+
+def _reverse(shape: Shape, axes: Array) -> Slice:
+    flipped = positive_axes(integers(axes), len(shape))
+    return Slice(tuple(range(size)[:: -1 if axis in flipped else 1] for axis, size in enumerate(shape)))
+
+
+class _Masks(NamedTuple):
+    """Bit i of each mask speaks of entry i of a strided slice. With `offset`, ends count from their begins."""
+
+    begin: int
+    end: int
+    ellipsis: int
+    new_axis: int
+    shrink: int
+    offset: bool
+
+    def layout(self, rank: int, count: int) -> list[int | None]:
+        """The entries in order, with a None for each axis that an ellipsis, written or implied, stands for."""
+        ellipses = [entry for entry in range(count) if self.ellipsis >> entry & 1]
+        entries: list[int | None] = [entry for entry in range(count) if entry not in ellipses]
+        untouched = rank - sum(not self.is_new(entry) for entry in entries)
+        if untouched < 0 or len(ellipses) > 1:
+            raise ValueError(f"{count} entries with these masks do not suit a tensor of rank {rank}")
+        position = ellipses[0] if ellipses else count
+        entries[position:position] = [None] * untouched
+        return entries
+
+    def is_new(self, entry: int | None) -> bool:
+        return entry is not None and bool(self.new_axis >> entry & 1)
+
+    def _taken(self, size: int, entry: int, begin: int, end: int, stride: int) -> range:
+        start = None if self.begin >> entry & 1 else begin
+        if self.shrink >> entry & 1:
+            index = range(size)[start or 0]
+            return range(index, index + 1)
+        if self.offset and not self.end >> entry & 1:
+            first = slice(start, None, stride).indices(size)[0]
+            return range(size)[start : first + end if first + end >= 0 else -size - 1 : stride]
+        return range(size)[start : None if self.end >> entry & 1 else end : stride]
+
+    def slice(self, shape: Shape, *bounds: Array) -> Slice:
+        entries = list(zip(*map(integers, bounds), strict=True))
+        used = [entry for entry in self.layout(len(shape), len(entries)) if not self.is_new(entry)]
+        return Slice(
+            tuple(
+                range(size) if entry is None else self._taken(size, entry, *entries[entry])
+                for size, entry in zip(shape, used)
+            )
+        )
+
+    def reshape(self, sliced: Shape, entries: Array) -> Reshape:
+        sizes, result = iter(sliced), []
+        for entry in self.layout(len(sliced), integer(entries)):
+            size = 1 if self.is_new(entry) else next(sizes)
+            if entry is None or self.is_new(entry) or not self.shrink >> entry & 1:
+                result.append(size)
+        return Reshape(tuple(result))
+
+
+def _strided_slice(node: Node) -> None:
+    options = node.options("StridedSlice")
+    names = ("BeginMask", "EndMask", "EllipsisMask", "NewAxisMask", "ShrinkAxisMask", "Offset")
+    masks = _Masks(*(getattr(options, name)() for name in names))
+    slicing = node.by_shape(masks.slice, 3), *map(node.input, range(4))
+    if masks.new_axis or masks.shrink:
+        node.move(node.by_shape(masks.reshape, 1), node.step(*slicing), node.shape_of(node.input(1)))
+    else:
+        node.move(*slicing)
+
+
+def _part(shape: Shape, axis: int, sizes: Sequence[int], number: int) -> Slice:
+    axis = positive_axis(axis, len(shape))
+    sizes = [shape[axis] - sum(sizes) - 1 if size == -1 else size for size in sizes]
+    if sum(sizes) != shape[axis] or min(sizes) < 0:
+        raise ValueError(f"cannot cut axis {axis} of {shape} into {len(sizes)} parts of sizes {sizes}")
+    start = sum(sizes[:number])
+    return Slice(
+        tuple(
+            range(start, start + sizes[number]) if own == axis else range(size)
+            for own, size in enumerate(shape)
+        )
+    )
+
+
+def _split(node: Node) -> None:
+    count = len(node.outputs)
+
+    def resolve(number: int, shape: Shape, axis: Array) -> Slice:
+        return _part(shape, integer(axis), [shape[integer(axis)] // count] * count, number)
+
+    for number, output in enumerate(node.outputs):
+        node.move(node.by_shape(partial(resolve, number), 1), node.input(1), node.input(0), to=output)
+
+
+def _split_v(node: Node) -> None:
+    count = len(node.outputs)
+
+    def resolve(number: int, shape: Shape, sizes: Array, axis: Array) -> Slice:
+        if sizes.size != count:
+            raise ValueError(f"has {count} outputs but {sizes.size} sizes")
+        return _part(shape, integer(axis), integers(sizes), number)
+
+    for number, output in enumerate(node.outputs):
+        node.move(node.by_shape(partial(resolve, number), 2), *map(node.input, range(3)), to=output)
+
+
+def _unpack(node: Node) -> None:
+    axis, sizes = node.options("Unpack").Axis(), [1] * len(node.outputs)
+
+    def squeeze(shape: Shape) -> Reshape:
+        return Reshape(tuple(size for own, size in enumerate(shape) if own != axis % len(shape)))
+
+    for number, output in enumerate(node.outputs):
+        part = node.step(node.by_shape(partial(_part, axis=axis, sizes=sizes, number=number)), node.input())
+        node.move(node.by_shape(squeeze), part, to=output)
+
+
+BUILTIN: dict[str, Importer] = {
+    "REVERSE_V2": lambda node: node.move(node.by_shape(_reverse, 1), node.input(0), node.input(1)),
+    "SLICE": lambda node: node.move(node.by_shape(_slice, 2), *map(node.input, range(3))),
+    "SPLIT": _split,
+    "SPLIT_V": _split_v,
+    "STRIDED_SLICE": _strided_slice,
+    "UNPACK": _unpack,
+}
