@@ -80,7 +80,7 @@ def check_elements(source: Shape, indices: Shape, axis: int) -> None:
 
 def element_coordinates(source: Shape, indices: Array, axis: int) -> tuple[Array, ...]:
     """NumPy's index for each element's own position, with `indices` in place of it along `axis`."""
-    position = list(np.indices(indices.shape, sparse=True))
+    position: list[Array] = list(np.indices(indices.shape, sparse=True))
     position[axis] = checked(indices, source[axis], from_end=True)
     return tuple(position)
 

@@ -32,7 +32,7 @@ def fold_patches(patches: Array, image: Shape, window: Window) -> Array:
     planes = widened(patches).reshape(-1, positions.size)
     # The spare last column collects what falls on the padding.
     sums = np.zeros((len(planes), math.prod(image) + 1), planes.dtype)
-    np.add.at(sums, (slice(None), positions), planes)
+    np.add.at(sums, (np.arange(len(planes))[:, None], positions), planes)
     return sums[:, :-1].reshape(len(patches), -1, *image).astype(patches.dtype)
 
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -32,7 +32,7 @@ class Border(Enum):
     REFLECTION = "reflection"
 
 
-NEAREST = {
+NEAREST: dict[Kernel, Callable[[Array], Array]] = {
     Kernel.FLOOR: np.floor,
     Kernel.CEIL: np.ceil,
     Kernel.TIES_DOWN: lambda positions: np.ceil(positions - 0.5),
@@ -172,7 +172,8 @@ def align_region(
     starts, extents = box[1::-1] - 0.5 * half_pixel, box[:1:-1] - box[1::-1]
     extents = extents if half_pixel else np.maximum(extents, 1)
     rows, columns = (
-        _bin_taps(*axis, samples, length) for *axis, length in zip(starts, extents, size, image.shape)
+        _bin_taps(start, extent, bins, samples, length)
+        for start, extent, bins, length in zip(starts, extents, size, image.shape)
     )
     terms = [
         image[down[..., None, None], across] * np.multiply.outer(row_weights, column_weights)[..., None]

@@ -105,9 +105,10 @@ class Builder:
         shapes = _declared_shapes(operator, inputs)
         kind = operator.kind
         outputs = [
-            Tensor(kind, like.with_shape(shapes and shapes[index])) for index, like in enumerate(likes)
+            Tensor(kind, like.with_shape(shapes[index] if shapes else None))
+            for index, like in enumerate(likes)
         ]
-        layer = Layer(kind, operator, list(inputs), outputs)
+        layer = Layer(kind, operator, list(inputs), list(outputs))
         if shapes and _is_worth_folding(operator, inputs, shapes):
             return [Tensor.constant(*pair) for pair in zip(evaluate_layer(layer, {}), likes)]
         self.layers.append(layer)

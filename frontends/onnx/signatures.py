@@ -46,7 +46,7 @@ class Signature:
         self.refuse_unknown(attributes)
         for name, attribute in attributes.items():
             if attribute.type != self.attribute_types[name]:
-                expected = AttributeProto.AttributeType.Name(self.attribute_types[name])  # type: ignore[arg-type]
+                expected = AttributeProto.AttributeType.Name(self.attribute_types[name])
                 raise ValueError(f"attribute {name!r} must be of type {expected}")
         if missing := self.required - attributes.keys():
             raise ValueError(f"needs the attribute {min(missing)!r}")
@@ -72,7 +72,7 @@ class Signature:
 
 @cache
 def _type_text(data_type: DataType, containers: tuple[Container, ...]) -> str:
-    text = f"tensor({TensorProto.DataType.Name(element_type(data_type)).lower()})"  # type: ignore[arg-type]
+    text = f"tensor({TensorProto.DataType.Name(element_type(data_type)).lower()})"
     for container in reversed(containers):
         text = f"{'seq' if container is Container.Sequence else 'optional'}({text})"
     return text
@@ -101,7 +101,7 @@ def standard_signature(domain: str, name: str, opset: int) -> Signature:
         schema.since_version,
         range(schema.min_input, schema.max_input + 1),
         range(schema.min_output, schema.max_output + 1),
-        {key: int(attribute.type) for key, attribute in attributes.items()},
+        {key: attribute.type.value for key, attribute in attributes.items()},
         {key: default for key, attribute in attributes.items() if (default := attribute.default_value).type},
         frozenset(key for key, attribute in attributes.items() if attribute.required),
         [_parameter(formal) for formal in schema.inputs],

@@ -1,5 +1,6 @@
 """Walking an ONNX model's graphs and functions, node by node."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -137,8 +138,11 @@ class _Scope:
             scope = replace(
                 self, build=Builder(), values=values, outer=self, captured=captured, depth=self.depth + 1
             )
-            results = [scope.build.plain(tensor) for tensor in scope.run_graph(body)]
-            parts.append((own, results, _needed_layers(scope.build.layers, results)))
+            with contextlib.suppress(_DependsOnRefused):
+                results = [scope.build.plain(tensor) for tensor in scope.run_graph(body)]
+                parts.append((own, results, _needed_layers(scope.build.layers, results)))
+        if len(parts) < len(bodies):
+            raise _DependsOnRefused
         graphs = [
             Graph(numbered([*own, *captured.values()]), numbered(results), layers)
             for own, results, layers in parts

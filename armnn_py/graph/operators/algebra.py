@@ -63,7 +63,7 @@ class LogSumExp(Operator):
         return [reduced_shape(source, self.axes, self.keep_dims)]
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
-        values, axes = source.array.astype(np.float64), positive_axes(self.axes, source.array.ndim)
-        return [
-            np.asarray(np.logaddexp.reduce(values, axes, keepdims=self.keep_dims)).astype(outputs[0].dtype)
-        ]
+        totals = np.logaddexp.reduce(
+            source.array.astype(np.float64), positive_axes(self.axes, source.array.ndim)
+        )
+        return [np.reshape(totals, self.infer(source.array.shape)[0]).astype(outputs[0].dtype)]

@@ -173,7 +173,7 @@ class TensorScatter(Operator):
     def evaluate(
         self, outputs: Encodings, cache: Operand, updates: Operand, starts: Operand | None
     ) -> list[Array]:
-        where = list(np.indices(updates.array.shape, sparse=True))
+        where: list[Array] = list(np.indices(updates.array.shape, sparse=True))
         size = cache.array.shape[self.axis]
         steps = where[self.axis] + (0 if starts is None else starts.array[where[0]])
         where[self.axis] = indexing.checked(steps % size if self.is_circular else steps, size, from_end=False)

@@ -75,5 +75,5 @@ class SplitIntoItems(Operator):
             return [boxed([ordered[index, ...] for index in range(size)])]
         if (given.sum() != size or given.min(initial=0) < 0) if given.ndim else given < 1:
             raise ValueError(f"cannot split {size} into parts of length {given.tolist()}")
-        ends = np.cumsum(given) if given.ndim else np.arange(given, size + given, given)
+        ends = np.cumsum(given) if given.ndim else np.arange(0, size, given.item()) + given
         return [boxed(np.split(source.array, ends, self.axis)[:-1])]

@@ -36,6 +36,6 @@ class SuppressPerClass(Operator):
         rows = [
             (image, label, box)
             for image, label in np.ndindex(scores.shape[:2])
-            for box in suppress(corners[image], scores[image, label], count, least, overlap)
+            for box in suppress(corners[image], scores[image, label], int(count), least, overlap)
         ]
         return [np.array(rows, outputs[0].dtype).reshape(-1, 3)]

@@ -14,8 +14,9 @@ _REQUIRED_TYPES = {int: AttributeProto.INT, tuple: AttributeProto.INTS}
 def contributed(
     name: str, fewest: int, most: int, outputs: int = 1, **attributes: Any
 ) -> Callable[[Lowering], Lowering]:
-    """Like `lowers`, with the numbers of inputs. An attribute is given by its default, by `int` or `tuple` if it is
-    required, or by a list of its type if it is optional and has no default.
+    """Like `lowers`, for an operator of `fewest` to `most` inputs.
+
+    An attribute is given by its default, by `int` or `tuple` if it is required, or else by its type in a list.
     """
     types, defaults = {}, {}
     for key, value in attributes.items():

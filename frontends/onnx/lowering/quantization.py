@@ -79,7 +79,7 @@ class Parameters:
                 f"a zero point of {self.zero_point.info.dtype} does not suit {source.info.dtype}"
             )
         info = self.info(source.info.dtype, source.info.shape)
-        return info and build.relabel(source, info)
+        return build.relabel(source, info) if info else None
 
     def dequantize(self, build: Builder, source: Tensor, like: TensorInfo = FLOAT32) -> Tensor:
         if labelled := self.label(build, source):

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -141,13 +142,23 @@ class _Resizing:
         ):
             if scale != 1 or tuple(crop) != (0, 1):
                 width = max(float(1 / scale), 1) if self.antialias else 1
-                stretches[axis] = Stretch(
-                    size, *map(float, _line(self.transform, shape[axis], size, scale, crop)), width
+                numerator, offset, denominator = map(
+                    float, _line(self.transform, shape[axis], size, scale, crop)
                 )
+                stretches[axis] = Stretch(size, numerator, offset, denominator, width)
         general = Resample(
             tuple(stretches), self.filter, self.excludes_outside, self.fill if is_cropped else None
         )
         return self._as_image_resize(shape, general) or general
+
+
+def _resize_of_opset_10(resizing: _Resizing, shape: Shape, scales: Array) -> Operator:
+    """Its nearest neighbour lies below the position when enlarging, and above it when shrinking."""
+    if resizing.filter.kernel in NEAREST and (scales < 1).any():
+        if (scales > 1).any():
+            raise NotImplementedError("before opset 11, cannot both enlarge and shrink by nearest neighbour")
+        resizing = replace(resizing, filter=Filter(Kernel.CEIL))
+    return resizing(shape, None, scales, None)
 
 
 @lowers("Resize", "Upsample")
@@ -166,9 +177,12 @@ def resize(build: Builder, node: Node) -> Tensor:
         node.get("extrapolation_value", 0.0),
         source.info.dtype == np.float32,
     )
-    parameters = (
-        [None, node.parameter(1, "scales"), None] if is_old else [node.optional(index) for index in (1, 2, 3)]
-    )
     keeps_values = kernel in NEAREST and resizing.transform != "tf_crop_and_resize"
     image = build.permute(node.moved() if keeps_values else source, channels_last)
-    return build.permute(build.defer("Resize", resizing, [image], parameters), channels_first)
+    if is_old:
+        resized = build.defer(
+            "Resize", partial(_resize_of_opset_10, resizing), [image], [node.parameter(1, "scales")]
+        )
+    else:
+        resized = build.defer("Resize", resizing, [image], [node.optional(index) for index in (1, 2, 3)])
+    return build.permute(resized, channels_first)

@@ -41,9 +41,17 @@ def convolution(
         )
     last = len(window.size) + 1
     weights = build.transpose(weights, (last, *range(1, last), 0))
-    depthwise = DepthwiseConvolution(window, rounding=Rounding.ONNX)
+
+    def depthwise(images: Shape, *_: Shape | None) -> DepthwiseConvolution:
+        if images[-1] != groups:
+            raise ValueError(f"{groups} groups of one channel do not suit {images[-1]} input channels")
+        return DepthwiseConvolution(window, rounding=Rounding.ONNX)
+
     return on_image(
-        build, source, len(size), lambda image: build.add(depthwise, [image, weights, bias], like)
+        build,
+        source,
+        len(size),
+        lambda image: build.defer("DepthwiseConvolution", depthwise, [image, weights, bias], like=like),
     )
 
 

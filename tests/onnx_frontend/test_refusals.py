@@ -1,0 +1,162 @@
+"""What we lack is refused by name, and what is damaged is refused without a crash."""
+
+import contextlib
+
+import numpy as np
+import onnx
+import pytest
+
+import armnn_py
+from tests.onnx_frontend.models import Fed, Sketch, assert_same, single
+from tests.onnx_frontend.test_operators import CASES
+from tests.onnx_frontend.test_structure import parsed
+
+VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
+IMAGES = Fed(np.ones((1, 2, 4, 4), np.float32))
+
+
+def test_one_error_lists_every_unsupported_operator():
+    model = parsed("""
+        main (float[2] x, bool c) => (float[2] y) {
+            a = own.Mystery(x)
+            b = own.Mystery(a)
+            d = Relu<leak = 1>(b)
+            e = Pad<mode = "mirror">(x, pads)
+            y = If<then_branch = t () => (float[2] r) { r = RandomNormalLike(x) }, else_branch = f () => (float[2] r) { r = own.Mystery(d) }>(c)
+        }
+    """)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.int64([0, 0]), "pads"))
+    with pytest.raises(armnn_py.UnsupportedError) as refusal:
+        armnn_py.load(model.SerializeToString())
+    for expected in (
+        "own.Mystery x3: not implemented",
+        "Relu x1: attribute 'leak'",
+        "Pad x1: mode='mirror'",
+        "RandomNormalLike x1",
+    ):
+        assert expected in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("sketch", "message"),
+    [
+        (single("Add", Fed(VALUES), VALUES, opset=6), "opset 6 is too old"),
+        (single("Relu", Fed(VALUES), opset=99), "opset 99"),
+        (single("Gelu", Fed(VALUES), opset=13), "not part of opset 13"),
+        (single("Unsqueeze", Fed(VALUES), np.int64([0]), opset=13, axes=[0]), "attribute 'axes' is unknown"),
+        (single("Softmax", Fed(VALUES), axis=1.0), "'axis' must be of type INT"),
+        (single("Softmax", Fed(VALUES), axis=2), "axis 2"),
+        (single("Cast", Fed(VALUES)), "needs the attribute 'to'"),
+        (single("Add", Fed(VALUES), np.int64(1)), r"input B is a tensor\(int64\), expected tensor\(float\)"),
+        (single("Add", Fed(VALUES), "nowhere"), "nothing earlier in the graph makes 'nowhere'"),
+        (single("Add", Fed(VALUES)), "cannot have 1 input"),
+        (single("Conv", IMAGES, np.ones((3, 4, 1, 1), np.float32)), "do not divide"),
+        (single("Conv", IMAGES, np.ones((6, 1, 1, 1), np.float32), group=3), "group"),
+        (single("Conv", IMAGES, np.ones((3, 2, 1, 1), np.float32), strides=[0, 1]), "must be positive"),
+        (single("DequantizeLinear", Fed(VALUES.astype(np.int8)), np.float32([1, 2])), "along axis 1"),
+        (single("Gather", VALUES, Fed(np.int64([2]))), "index 2 is outside an axis of size 2"),
+        (single("ScatterND", VALUES, Fed(np.int64([[-3]])), VALUES[:1]), "index -3"),
+        (single("Div", np.int64([1]), Fed(np.int64([0]))), "division by zero"),
+        (single("ConstantOfShape", np.int64([2**20, 2**20])), "limit"),
+        (single("ConstantOfShape", Fed(np.int64([2**20, 2**20]))), "limit"),
+        (single("Range", np.int64(0), Fed(np.int64(2**40)), np.int64(1)), "limit"),
+        (single("Tile", Fed(VALUES), Fed(np.int64([2**20, 2**20]))), "limit"),
+    ],
+)
+def test_mistakes_are_named(sketch, message):
+    with pytest.raises(armnn_py.Error, match=message):
+        sketch.run()
+
+
+def test_a_function_that_calls_itself_is_refused():
+    model = parsed("""
+        main (float x) => (float y) { y = own.Again(x) }
+        <domain: "own", opset_import: ["own": 1]> Again (x) => (y) { y = own.Again(x) }
+    """)
+    with pytest.raises(armnn_py.Error, match="nesting"):
+        armnn_py.load(model.SerializeToString())
+
+
+def save_with_external_data(folder, **entries):
+    """A model that adds VALUES, which lie 8 bytes into a file both in its folder and above it."""
+    model = single("Add", Fed(VALUES), VALUES).model()
+    tensor = model.graph.initializer[0]
+    (folder / "model" / "data").mkdir(parents=True)
+    for path in (folder / "outside.bin", folder / "model" / "data" / "inside.bin"):
+        path.write_bytes(bytes(8) + tensor.raw_data)
+    tensor.ClearField("raw_data")
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in {"location": "data/inside.bin", "offset": 8, **entries}.items():
+        tensor.external_data.add(key=key, value=str(value))
+    path = folder / "model" / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def test_external_data_is_read_from_the_models_folder(tmp_path):
+    path = save_with_external_data(tmp_path, length=24)
+    assert_same(list(armnn_py.load(path).run(VALUES).values()), [2 * VALUES])
+    with pytest.raises(armnn_py.Error, match="load the model by its path"):
+        armnn_py.load(path.read_bytes())
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "../outside.bin",
+        "data/../../outside.bin",
+        "..\\outside.bin",
+        "{root}/outside.bin",
+        "link.bin",
+        "up/outside.bin",
+    ],
+)
+def test_external_data_outside_the_folder_is_refused(tmp_path, location):
+    path = save_with_external_data(tmp_path, location=location.format(root=tmp_path))
+    (path.parent / "link.bin").symlink_to(tmp_path / "outside.bin")
+    (path.parent / "up").symlink_to(tmp_path)
+    with pytest.raises(armnn_py.Error, match="outside the model's folder"):
+        armnn_py.load(path)
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"location": "missing.bin"},
+        {"location": "data"},
+        {"offset": -1},
+        {"offset": "x"},
+        {"length": 2**50},
+        {"length": 20},
+    ],
+)
+def test_broken_external_data_is_refused(tmp_path, entries):
+    with pytest.raises(armnn_py.ModelError, match="given_1"):
+        armnn_py.load(save_with_external_data(tmp_path, **entries))
+
+
+def test_every_truncation_is_refused():
+    sketch = Sketch()
+    sketch("Relu", sketch("Add", Fed(VALUES), VALUES))
+    model = sketch.model()
+    del model.opset_import[1:]
+    content = model.SerializeToString()
+    for length in range(len(content)):
+        with pytest.raises(armnn_py.ModelError):
+            armnn_py.load(content[:length])
+
+
+def damaged(content, random):
+    changed = np.frombuffer(content, np.uint8).copy()
+    changed[random.integers(len(changed), size=random.integers(1, 3))] = random.choice(
+        [0, 1, 2, 3, 7, 127, 255]
+    )
+    return changed.tobytes()
+
+
+@pytest.mark.parametrize("sketch", CASES[::4])
+def test_damage_raises_only_our_errors(sketch):
+    random, content = np.random.default_rng(0), sketch.model().SerializeToString()
+    for _ in range(25):
+        with contextlib.suppress(armnn_py.Error):
+            armnn_py.load(damaged(content, random), ["CpuRef"]).run(list(sketch.feeds.values()))
