@@ -28,8 +28,8 @@ def test_every_type_has_a_numpy_type_that_leads_back(data_type):
 
 
 def test_a_numpy_type_without_a_counterpart_is_refused():
-    with pytest.raises(Error, match="complex64"):
-        DataType.from_dtype(np.dtype(np.complex64))
+    with pytest.raises(Error, match="complex128"):
+        DataType.from_dtype(np.dtype(np.complex128))
 
 
 @pytest.mark.parametrize(("sizes", "elements"), [((), 1), ((0, 3), 0), ((2, 1, 2, 1, 2, 3), 24)])

@@ -64,6 +64,7 @@ class DataType(IntEnum):
     Float8E8M0 = 29
     Float4E2M1 = 30
     String = 31
+    Complex64 = 32
 
     def __repr__(self) -> str:
         return f"DataType.{self.name}"
@@ -89,6 +90,7 @@ class DataType(IntEnum):
 _BY_NUMPY_NAME = {
     "bool": (DataType.Boolean,),
     "bfloat16": (DataType.BFloat16,),
+    "complex64": (DataType.Complex64,),
     "float4_e2m1fn": (DataType.Float4E2M1,),
     "float8_e4m3fn": (DataType.Float8E4M3FN,),
     "float8_e4m3fnuz": (DataType.Float8E4M3FNUZ,),

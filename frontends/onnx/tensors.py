@@ -23,6 +23,8 @@ def plain_info(element_type: int) -> TensorInfo:
     """A tensor of any shape, from the number of its ONNX type."""
     if element_type not in helper.get_all_tensor_dtypes():
         raise ValueError(f"{element_type} is not an element type")
+    if element_type == TensorProto.COMPLEX64:
+        raise NotImplementedError("complex tensors are not supported")
     return TensorInfo(None, DataType.from_dtype(helper.tensor_dtype_to_np_dtype(element_type)))
 
 

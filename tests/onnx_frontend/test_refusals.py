@@ -22,7 +22,8 @@ def test_one_error_lists_every_unsupported_operator():
             b = own.Mystery(a)
             d = Relu<leak = 1>(b)
             e = Pad<mode = "mirror">(x, pads)
-            y = If<then_branch = t () => (float[2] r) { r = RandomNormalLike(x) }, else_branch = f () => (float[2] r) { r = own.Mystery(d) }>(c)
+            y = If<then_branch = t () => (float[2] r) { r = RandomNormalLike(x) }, else_branch = f ()
+                => (float[2] r) { r = own.Mystery(d) }>(c)
         }
     """)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.int64([0, 0]), "pads"))

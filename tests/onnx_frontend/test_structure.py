@@ -42,10 +42,12 @@ def test_loop_reads_outer_values_and_stops_either_way(count):
         main (float[2, 3] x, int64 count) => (float[2, 3] y, float[?, 2, 3] history) {
             step = Abs(x)
             go = Constant<value = bool {1}>()
-            y, history = Loop<body = body (int64 number, bool going, float[2, 3] total) => (bool again, float[2, 3] next, float[2, 3] kept) {
+            y, history = Loop<body = body (int64 number, bool going, float[2, 3] total)
+                => (bool again, float[2, 3] next, float[2, 3] kept) {
                 limit = Constant<value = int64 {6}>()
                 again = Less(number, limit)
-                next = If<then_branch = a () => (float[2, 3] r) { r = Add(total, step) }, else_branch = b () => (float[2, 3] r) { r = Mul(total, x) }>(again)
+                next = If<then_branch = a () => (float[2, 3] r) { r = Add(total, step) }, else_branch = b ()
+                    => (float[2, 3] r) { r = Mul(total, x) }>(again)
                 kept = Neg(next)
             }>(count, go, x)
         }
@@ -56,7 +58,8 @@ def test_loop_reads_outer_values_and_stops_either_way(count):
 def test_an_endless_loop_is_stopped():
     model = parsed("""
         main (float x) => (float y) {
-            y = Loop<body = body (int64 n, bool going, float v) => (bool again, float w) { again = Identity(going)  w = Neg(v) }>("", "", x)
+            y = Loop<body = body (int64 n, bool going, float v)
+                => (bool again, float w) { again = Identity(going)  w = Neg(v) }>("", "", x)
         }
     """)
     loaded = armnn_py.load(model.SerializeToString(), limits=armnn_py.Limits(loop_iterations=20))
@@ -70,7 +73,8 @@ def test_a_branch_on_a_shape_runs_only_where_it_fits(shape):
         main (float[?, 3] x) => (float[] y) <int64[1] one = {1}, int64[1] first = {0}> {
             rows = Shape<end = 1>(x)
             is_single = Equal(rows, one)
-            y = If<then_branch = a () => (float[] r) { r = Squeeze(x, first) }, else_branch = b () => (float[] r) { r = Neg(x) }>(is_single)
+            y = If<then_branch = a () => (float[] r) { r = Squeeze(x, first) }, else_branch = b ()
+                => (float[] r) { r = Neg(x) }>(is_single)
         }
     """)
     assert_agrees(model, x=VALUES[: shape[0]])
@@ -79,8 +83,10 @@ def test_a_branch_on_a_shape_runs_only_where_it_fits(shape):
 def test_scan_along_other_axes_and_backwards():
     model = parsed("""
         main (float[2] start, float[2, 3] x) => (float[2] total, float[2, 3] y) {
-            total, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [-1],
-                body = body (float[2] sum, float[2] item) => (float[2] next, float[2] out) { next = Add(sum, item)  out = Mul(next, item) }>(start, x)
+            total, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+                scan_output_axes = [-1],
+                body = body (float[2] sum, float[2] item)
+                    => (float[2] next, float[2] out) { next = Add(sum, item)  out = Mul(next, item) }>(start, x)
         }
     """)
     assert_agrees(model, start=np.float32([1, 2]), x=VALUES)
@@ -88,7 +94,8 @@ def test_scan_along_other_axes_and_backwards():
 
 def test_sequences_are_lists_and_empty_optionals_are_none():
     model = parsed("""
-        main (seq(float[]) items, optional(float[]) extra) => (seq(float[]) rest, float[] joined, optional(float[]) same) {
+        main (seq(float[]) items, optional(float[]) extra)
+            => (seq(float[]) rest, float[] joined, optional(float[]) same) {
             rest = SequenceErase(items)
             joined = ConcatFromSequence<axis = 0>(items)
             same = Identity(extra)

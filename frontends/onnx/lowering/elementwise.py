@@ -88,7 +88,7 @@ def comparison(build: Builder, node: Node) -> Tensor:
 
 @lowers("Mod")
 def mod(build: Builder, node: Node) -> Tensor:
-    operation = BinaryOperation[node.choose("fmod", {0: "FloorMod", 1: "Fmod"})]
+    operation = BinaryOperation[node.choose("fmod", {0: "FloorMod", 1: "TruncateMod"})]
     return build.binary(operation, node.input(0), node.input(1))
 
 
