@@ -210,11 +210,11 @@ def bind_finish(
             leaves.append(leaf)
             arguments.update({} if argument is None else {leaf.name: argument})
         positions[node] = positions[identity]
-    steps = []
-    for node in (node for node in nodes if isinstance(node, Call)):
-        positions[node] = len(leaves) + len(steps)
+    steps: list[Step] = []
+    for step in (node for node in nodes if isinstance(node, Call)):
+        positions[step] = len(leaves) + len(steps)
         steps.append(
-            Step(node.function, tuple(positions[operand] for operand in node.operands), node.options)
+            Step(step.function, tuple(positions[operand] for operand in step.operands), step.options)
         )
     if table is not None and byte_map_of(table) is ByteMap.TABLE:
         arguments["byte_table"] = constant(table)

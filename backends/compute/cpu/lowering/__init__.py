@@ -10,14 +10,14 @@ from importlib.util import find_spec
 
 from armnn_py.backends.compute.cpu.lowering.context import RULES, Context, Rule
 from armnn_py.backends.compute.cpu.operations import Operation, bytes_of
-from armnn_py.backends.compute.function import Function, Workload
+from armnn_py.backends.compute.function import Workload
 
 # Kernels find their way through int32 tables, and padding may enlarge a tensor.
 LARGEST_TENSOR_BYTES = 2**30
 
 
 @cache
-def _rules_for(function: type[Function]) -> list[Rule]:
+def _rules_for(function: type) -> list[Rule]:
     module = f"{__name__}.{function.__module__.rpartition('.')[2]}"
     if find_spec(module):
         import_module(module)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -192,7 +192,8 @@ def convolve(
     parts = []
     for group, numbers in enumerate(np.arange(channels).reshape(groups, -1)):
         selected = filters.kept(
-            ("group", group), lambda numbers=numbers: filters.select(numbers, filters.weights[numbers])
+            ("group", group, groups),
+            partial(filters.select, numbers, filters.weights[numbers[0] : numbers[-1] + 1]),
         )
         parts.append(temporary((*pixels, len(numbers)), output))
         operations.append(

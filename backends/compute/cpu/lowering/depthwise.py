@@ -55,7 +55,7 @@ def _pack(filters: Filters, target: Target) -> tuple[Array, Array, Array]:
         -1, channels, aligned[0].size // per_word, per_word
     )
     grouped = planes[:, block_channels(channels, target.lanes)].transpose(1, 0, 3, 2, 4)
-    used = grouped.any(axis=(2, 3, 4))
+    used = np.array(grouped.any(axis=(2, 3, 4)))
     used[:, 0] = True
     weights = pack_words(np.ascontiguousarray(grouped[used]), filters.products, target)
     return constant(weights), constant([0, *np.cumsum(used.sum(axis=1))], np.int32), constant(filters.bias)

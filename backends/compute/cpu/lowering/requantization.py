@@ -139,6 +139,7 @@ def requantize(
         factor = per_channel(finish.scale.factor, np.float32)
         scaled = plus(call(requantizing.scale_float, sums, factor, may_overflow=may_overflow), offset)
         return clamped(scaled, finish.low, finish.high, output)
+    assert isinstance(finish.scale, FixedPointScale), "sums that need a wide scale are not int32"
     scaling = _Scaling(
         finish.scale, lowest, highest, (finish.low - finish.offset, finish.high - finish.offset)
     )
