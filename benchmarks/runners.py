@@ -50,7 +50,7 @@ def _entry(path: Path) -> Entry:
 
 
 def entries(paths: Sequence[Path]) -> Iterator[Entry]:
-    """A path is a model, which gets random inputs; or NAME.npz beside one, with in_0_0, in_0_1...; or a folder of those."""
+    """A model, which gets random inputs; or NAME.npz beside one, holding in_0_0, in_0_1...; or a folder of those."""
     for path in paths:
         yield from map(_entry, sorted(path.glob("*.npz")) if path.is_dir() else [path])
 

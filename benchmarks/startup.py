@@ -1,4 +1,4 @@
-"""Time a new process from its first import to its first result, and take its peak memory, beside the default runtime."""
+"""Time a new process from its first import to its first result, with its peak memory, beside the default runtime."""
 
 import argparse
 import json
@@ -28,7 +28,8 @@ print(json.dumps([seconds, int(peak.split()[1]) / 1024]))
 def new_process(runtime: str, model: Path, inputs: list[Path], cache: Path) -> list[float]:
     """Seconds, and peak megabytes."""
     command = [sys.executable, "-c", _PROCESS, runtime, model.resolve(), *inputs]
-    environment = os.environ | {"ARMNN_PY_CACHE": str(cache)}
+    # An installed package has its bytecode.
+    environment = os.environ | {"ARMNN_PY_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
     finished = subprocess.run(
         command, cwd=Path(__file__).parent, env=environment, check=True, capture_output=True
     )

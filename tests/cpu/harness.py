@@ -15,9 +15,9 @@ import pytest
 
 from armnn_py.backends.compute.cpu import engine
 from armnn_py.backends.compute.cpu.compiler import load_kernels, object_files, symbol_of
-from armnn_py.backends.compute.cpu.kernel import OVERREAD, Scratch, address_of
+from armnn_py.backends.compute.cpu.kernel import OVERREAD, Fault, Scratch, address_of
 from armnn_py.backends.compute.cpu.kernels.dispatch import BOARD_FIELDS, Lead
-from armnn_py.backends.compute.cpu.linking.job import lay_out
+from armnn_py.backends.compute.cpu.linking.job import Job, divide
 from armnn_py.backends.compute.cpu.linking.schedule import InConstant, Place
 from armnn_py.backends.compute.cpu.operations import bytes_of
 from armnn_py.backends.compute.cpu.targets import Neon, NeonDot, host_targets, target_for
@@ -62,6 +62,9 @@ class GuardedProgram:
                 word = address_of(kept[-1]) + word.byte_offset
             elif isinstance(word, Scratch):
                 kept.append(_fenced(word.size + OVERREAD, at_start))
+                word = address_of(kept[-1])
+            elif isinstance(word, Fault):
+                kept.append(np.zeros(2, np.int64))
                 word = address_of(kept[-1])
             words[name] = word
         # Backwards and in pieces, as threads might.
@@ -117,7 +120,7 @@ class EmulatedProgram:
         self.kernels = list(dict.fromkeys([Lead(), *(call.launch.kernel for call in schedule.calls)]))
         # These stand for addresses until the linker knows them.
         markers = {kernel: 2**62 + number for number, kernel in enumerate(self.kernels)}
-        self.job = lay_out(schedule, 2, markers, board=2**62 - 1)
+        self.job = Job(schedule, divide(schedule, 2), markers, board=2**62 - 1)
         self.labels = {2**62 - 1: "board"} | {
             marker: symbol_of(kernel, target) for kernel, marker in markers.items()
         }

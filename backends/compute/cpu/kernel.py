@@ -52,8 +52,17 @@ class Scratch(NamedTuple):
     size: int
 
 
+class Fault(NamedTuple):
+    """Two zeroed int64 words. A kernel that meets a bad value stores 1 and that value there, and carries on safely.
+
+    The program then raises an error, with the value in place of the `{}` in `message`.
+    """
+
+    message: str
+
+
 # An array is passed by its address, and must come from `constant`. A float is passed as a float32.
-Argument = Tensor | Address | Scratch | Array | int | float
+Argument = Tensor | Address | Scratch | Fault | Array | int | float
 
 
 @dataclass(eq=False)

@@ -120,6 +120,7 @@ class Producer(Computed):
         shape, count = self.output.info.shape, elements_of(operand)
         if count == 1:
             return Access.SCALAR
-        if count == math.prod(shape):
+        is_by_channel = self.by_channel and count == operand.info.shape[-1]
+        if count == math.prod(shape) and (operand.info.shape == shape or not is_by_channel):
             return Access.ELEMENT
-        return Access.CHANNEL if self.by_channel and count == operand.info.shape[-1] else None
+        return Access.CHANNEL if is_by_channel else None

@@ -11,13 +11,14 @@ import numpy as np
 from armnn_py.backends.compute.cpu.compiler import emit_assembly, emit_ir, load_kernels
 from armnn_py.backends.compute.cpu.kernel import address_of, aligned_zeros
 from armnn_py.backends.compute.cpu.kernels.dispatch import Lead, RunAlone
-from armnn_py.backends.compute.cpu.linking.job import divide, lay_out
+from armnn_py.backends.compute.cpu.linking.job import FAULT_WORDS, Job, divide
 from armnn_py.backends.compute.cpu.linking.schedule import Place, Schedule
 from armnn_py.backends.compute.cpu.operations import bytes_of
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.cpu.workers import NativeFunction, workers
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
 from armnn_py.backends.compute.tensor_info import Tensor
+from armnn_py.errors import ModelError
 from armnn_py.numerics.encoding import Array
 
 # Giving up the GIL and taking it back would cost a good part of a run shorter than this.
@@ -27,13 +28,22 @@ _PROFILE_RUNS = 5
 _BriefFunction = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 
 
-class _Workspace(NamedTuple):
-    """The memory of one call at a time."""
+class Workspace(NamedTuple):
+    """The memory of one call at a time. A run may overwrite `inputs`, unless the schedule keeps them."""
 
     inputs: list[Array]
     run: Callable[[], None]
     outputs: list[Array]
     memory: Array
+
+
+def _run_and_check(run: Callable[[], None], faults: Array, job: Job) -> None:
+    run()
+    if np.count_nonzero(faults):
+        first = np.flatnonzero(faults[:, 0])[0]
+        (call, fault), value = job.faults[first], int(faults[first, 1])
+        faults[:] = 0
+        raise ModelError(f"layer {call.layers[0]!r}: {fault.message.format(value)}")
 
 
 class NativeProgram:
@@ -49,14 +59,15 @@ class NativeProgram:
     ) -> None:
         self.schedule, self.target = schedule, target
         self._inputs, self._outputs = list(zip(inputs, schedule.inputs)), list(zip(outputs, schedule.outputs))
-        is_shared = any(len(stage) > 1 for stage in divide(schedule, threads))
+        stages = divide(schedule, threads)
+        is_shared = any(len(stage) > 1 for stage in stages)
         self._dispatcher = Lead() if is_shared else RunAlone()
         self._kernels = load_kernels(
             [self._dispatcher, *(call.launch.kernel for call in schedule.calls)], target
         )
         addresses = {kernel: compiled.address for kernel, compiled in self._kernels.items()}
-        self.job = lay_out(schedule, threads, addresses, address_of(workers().board) if is_shared else 0)
-        self._idle: list[_Workspace] = []
+        self.job = Job(schedule, stages, addresses, address_of(workers().board) if is_shared else 0)
+        self._idle: list[Workspace] = []
 
     def _runner(self, job_address: int) -> Callable[[], None]:
         if not self.schedule.calls:
@@ -74,7 +85,7 @@ class NativeProgram:
 
         return run_with_workers
 
-    def _new_workspace(self) -> _Workspace:
+    def workspace(self) -> Workspace:
         job = self.job
         memory = aligned_zeros((job.size,), np.uint8)
         memory[: job.table.nbytes].view(np.int64)[:] = job.table + job.is_offset * address_of(memory)
@@ -88,13 +99,17 @@ class NativeProgram:
             )
 
         inputs, outputs = ([view(*pair) for pair in pairs] for pairs in (self._inputs, self._outputs))
-        return _Workspace(inputs, self._runner(address_of(memory)), outputs, memory)
+        run = self._runner(address_of(memory))
+        if job.faults:
+            words = memory[job.faults_at :][: 8 * FAULT_WORDS * len(job.faults)].view(np.int64)
+            run = partial(_run_and_check, run, words.reshape(-1, FAULT_WORDS), job)
+        return Workspace(inputs, run, outputs, memory)
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
         try:
             workspace = self._idle.pop()
         except IndexError:
-            workspace = self._new_workspace()
+            workspace = self.workspace()
         inputs, run, outputs, _ = workspace
         if len(inputs) == 1:
             inputs[0][...] = arrays[0]
@@ -108,8 +123,8 @@ class NativeProgram:
 
     def profile(self, arrays: Sequence[Array]) -> list[KernelTime]:
         """The least of a few runs, all on the calling thread."""
-        workspace, calls = self._new_workspace(), self.job.call_offsets
-        base = address_of(workspace.memory) + 16
+        workspace, calls = self.workspace(), self.job.argument_offsets
+        base = address_of(workspace.memory)
         steps = [
             partial(_BriefFunction(self._kernels[call.launch.kernel].address), base + offset)
             for call, offset in calls

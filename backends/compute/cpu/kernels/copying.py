@@ -46,6 +46,22 @@ class CopyRuns(Kernel):
                     store_up_to(destination + step.index, pattern, gap_end - step.index)
 
 
+def interleaved(vectors: list[Value]) -> list[Value]:
+    """The first element of each vector, then the second of each, and so on, cut into as many vectors."""
+    count, lanes = len(vectors), vectors[0].lanes
+    if count & (count - 1):
+        order = [row * lanes + column for column in range(lanes) for row in range(count)]
+        return joined(vectors).pick(order).split(count)
+    # Each round of zipping the first half with the second moves one bit from the row to the column.
+    zipped = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
+    for _ in range(count.bit_length() - 1):
+        pairs = zip(vectors[: count // 2], vectors[count // 2 :])
+        vectors = [
+            first.pick(half, second) for first, second in pairs for half in (zipped[:lanes], zipped[lanes:])
+        ]
+    return vectors
+
+
 @dataclass(frozen=True)
 class Transpose(Kernel):
     """Turns strips of `rows` source rows into columns.
@@ -74,23 +90,6 @@ class Transpose(Kernel):
     def variant(self) -> str:
         return f"transpose_{self.rows}x{8 * self.element_bytes}bit"
 
-    def _interleaved(self, vectors: list[Value]) -> list[Value]:
-        """The first element of each vector, then the second of each, and so on, cut into as many vectors."""
-        count, lanes = len(vectors), vectors[0].lanes
-        if count & (count - 1):
-            order = [row * lanes + column for column in range(lanes) for row in range(count)]
-            return joined(vectors).pick(order).split(count)
-        # Each round of zipping the first half with the second moves one bit from the row to the column.
-        zipped = [lane // 2 + lane % 2 * lanes for lane in range(2 * lanes)]
-        for _ in range(count.bit_length() - 1):
-            pairs = zip(vectors[: count // 2], vectors[count // 2 :])
-            vectors = [
-                first.pick(half, second)
-                for first, second in pairs
-                for half in (zipped[:lanes], zipped[lanes:])
-            ]
-        return vectors
-
     def emit(self, code: Emitter) -> None:
         size, length = self.element_bytes, code.integer("length")
         lanes = 4 * code.target.lanes // size if self.dense else max(self.rows, 8)
@@ -108,7 +107,7 @@ class Transpose(Kernel):
                     for row in range(self.rows)
                 ]
                 store = self._store_dense if self.dense else self._store_columns
-                store(self._interleaved(rows), destination + step.index * pitch, remaining, pitch)
+                store(interleaved(rows), destination + step.index * pitch, remaining, pitch)
 
     def _store_dense(self, vectors: list[Value], address: Value, columns: Value, _: Value) -> None:
         for index, vector in enumerate(vectors):

@@ -21,6 +21,8 @@ JOB_FIELDS = ("done", *_GAP, "board", "stages", "stages_end", "tasks", "task_cou
 # The board is where a job is posted for the workers.
 BOARD_FIELDS = ("active", *_GAP, "job", "postings", "taken", "yield")
 
+CALL_HEADER_WORDS = 2
+
 _SPINS_BEFORE_YIELDING = 2000
 _SPINS_BEFORE_SLEEPING = 50_000
 
@@ -53,7 +55,7 @@ def _run_task(task: Value) -> None:
     code, end = task.code, (task + 16).load(POINTER)
     with code.repeat([(task + 8).load(POINTER)]) as calls:
         (call,) = calls.values
-        code.call_address((call + 8).load(I64), call + 16)
+        code.call_address((call + 8).load(I64), call + CALL_HEADER_WORDS * ARGUMENT_BYTES)
         calls.values = [call + call.load(I64)]
         calls.again = calls.values[0].compare("!=", end)
 

@@ -1,23 +1,23 @@
-"""Lays a schedule out in memory: its buffers, then the tables that `kernels.dispatch` walks."""
+"""Lays a schedule out in memory: the tables that `kernels.dispatch` walks, then faults, buffers and scratch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel, Scratch, address_of
-from armnn_py.backends.compute.cpu.kernels.dispatch import JOB_FIELDS
+from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Fault, Kernel, Scratch, address_of
+from armnn_py.backends.compute.cpu.kernels.dispatch import CALL_HEADER_WORDS, JOB_FIELDS
 from armnn_py.backends.compute.cpu.linking.schedule import Call, InConstant, Place, Schedule, Word
 from armnn_py.backends.compute.memory import plan_offsets, round_up
-from armnn_py.numerics.encoding import Array
 
 # A share shorter than this is done before another core has fetched its inputs.
 _CYCLES_WORTH_A_THREAD = 6000
 _LINE_WORDS = CACHE_LINE // ARGUMENT_BYTES
+FAULT_WORDS = 2
 
 Task = list[tuple[Call, dict[str, Word]]]
+Stage = list[Task]
 
 
 def _shares(call: Call, threads: int) -> list[dict[str, Word]]:
@@ -27,9 +27,9 @@ def _shares(call: Call, threads: int) -> list[dict[str, Word]]:
     return [call.words | dict(zip(launch.range_names, ends)) for ends in pairwise(edges)]
 
 
-def divide(schedule: Schedule, threads: int) -> list[list[Task]]:
-    """Stages of tasks. Neighbouring calls that stay on one thread are one task."""
-    stages: list[list[Task]] = []
+def divide(schedule: Schedule, threads: int) -> list[Stage]:
+    """Neighbouring calls that stay on one thread are one task."""
+    stages: list[Stage] = []
     for call in schedule.calls:
         shares = _shares(call, threads)
         if len(shares) == 1 and stages and len(stages[-1]) == 1:
@@ -43,80 +43,100 @@ class _Offset(int):
     """An address within the job's own memory."""
 
 
-@dataclass
-class Job:
-    """`table` goes at the start of `size` bytes; its words where `is_offset` is 1 are relative to that start."""
+def _scratch_bytes(call: Call) -> int:
+    return sum(round_up(word.size, CACHE_LINE) for word in call.words.values() if isinstance(word, Scratch))
 
-    table: Array
-    is_offset: Array
-    size: int
-    buffer_offsets: list[int]
-    activation_bytes: int
-    threads: int
-    call_offsets: list[tuple[Call, int]]
+
+class Job:
+    """`table` goes at the start of `size` zeroed bytes; where `is_offset` is 1, it is relative to that start.
+
+    `kernels` and `board` give addresses. `argument_offsets` has where each call finds its arguments.
+    """
+
+    def __init__(
+        self, schedule: Schedule, stages: list[Stage], kernels: Mapping[Kernel, int], board: int
+    ) -> None:
+        self.threads = max(map(len, stages), default=1)
+        self.faults = [
+            (call, word) for call in schedule.calls for word in call.words.values() if isinstance(word, Fault)
+        ]
+        self.argument_offsets: list[tuple[Call, int]] = []
+        tasks = [task for stage in stages for task in stage]
+        call_words = sum(CALL_HEADER_WORDS + len(words) for task in tasks for _, words in task)
+        sections = (
+            len(JOB_FIELDS),
+            2 * len(stages),
+            _LINE_WORDS * len(tasks),
+            call_words,
+            FAULT_WORDS * len(self.faults),
+        )
+        starts = accumulate(round_up(words * ARGUMENT_BYTES, CACHE_LINE) for words in sections)
+        stages_at, tasks_at, self._calls_at, self.faults_at, self._arena_at = starts
+        self._buffer_offsets, self.activation_bytes = plan_offsets(schedule.buffers)
+        self._scratch_bytes = max(map(_scratch_bytes, schedule.calls), default=0)
+        self.size = self._scratch_at(self.threads) + schedule.overread
+
+        self._calls: list[int] = []
+        task_words = [
+            word
+            for stage in stages
+            for share, task in enumerate(stage)
+            for word in self._add_task(task, share, kernels)
+        ]
+        stage_words = [edge for edges in pairwise(accumulate(map(len, stages), initial=0)) for edge in edges]
+        fields = {
+            "board": board,
+            "task_count": len(tasks),
+            "threads": self.threads,
+            "tasks": _Offset(tasks_at),
+        }
+        fields |= {
+            "stages": _Offset(stages_at),
+            "stages_end": _Offset(stages_at + ARGUMENT_BYTES * len(stage_words)),
+        }
+        table = [fields.get(name, 0) for name in JOB_FIELDS]
+        for start, section in (
+            (stages_at, stage_words),
+            (tasks_at, task_words),
+            (self._calls_at, self._calls),
+        ):
+            table += [0] * (start // ARGUMENT_BYTES - len(table)) + section
+        self.table = np.array(table, np.int64)
+        self.is_offset = np.array([isinstance(word, _Offset) for word in table], np.int64)
 
     def offset_of(self, place: Place) -> int:
-        return self.buffer_offsets[place.buffer] + place.byte_offset
+        return self._arena_at + self._buffer_offsets[place.buffer] + place.byte_offset
 
+    def _scratch_at(self, share: int) -> int:
+        return self._arena_at + self.activation_bytes + share * self._scratch_bytes
 
-def lay_out(schedule: Schedule, threads: int, kernels: Mapping[Kernel, int], board: int) -> Job:
-    stages = divide(schedule, threads)
-    tasks = [(share, task) for stage in stages for share, task in enumerate(stage)]
-    stages_at = round_up(len(JOB_FIELDS), _LINE_WORDS) * ARGUMENT_BYTES
-    tasks_at = round_up(stages_at + 2 * ARGUMENT_BYTES * len(stages), CACHE_LINE)
-    calls_at = tasks_at + CACHE_LINE * len(tasks)
-    call_bytes = sum(ARGUMENT_BYTES * (2 + len(words)) for _, task in tasks for _, words in task)
-    arena_at = round_up(calls_at + call_bytes, CACHE_LINE)
-    offsets, arena_bytes = plan_offsets(schedule.buffers)
-    offsets = [arena_at + offset for offset in offsets]
-    scratch_at, threads = arena_at + arena_bytes, max(map(len, stages), default=1)
-    needs = [
-        sum(round_up(word.size, CACHE_LINE) for word in call.words.values() if isinstance(word, Scratch))
-        for call in schedule.calls
-    ]
-    scratch_bytes = max(needs, default=0)
+    def _next_word(self) -> _Offset:
+        return _Offset(self._calls_at + ARGUMENT_BYTES * len(self._calls))
 
-    task_words: list[int] = []
-    call_words: list[int] = []
-    call_offsets = []
-    for share, task in tasks:
-        first = calls_at + ARGUMENT_BYTES * len(call_words)
+    def _add_task(self, task: Task, share: int, kernels: Mapping[Kernel, int]) -> list[int]:
+        """Append its calls, and return its own line."""
+        first = self._next_word()
         for call, words in task:
-            call_offsets.append((call, calls_at + ARGUMENT_BYTES * len(call_words)))
-            call_words += [ARGUMENT_BYTES * (2 + len(words)), kernels[call.launch.kernel]]
-            call_words += _resolved(words, offsets, scratch_at + share * scratch_bytes)
-        task_words += [
-            0,
-            _Offset(first),
-            _Offset(calls_at + ARGUMENT_BYTES * len(call_words)),
-            *[0] * (_LINE_WORDS - 3),
-        ]
+            self._calls += [ARGUMENT_BYTES * (CALL_HEADER_WORDS + len(words)), kernels[call.launch.kernel]]
+            self.argument_offsets.append((call, self._next_word()))
+            self._add_arguments(call, words, self._scratch_at(share))
+        return [0, first, self._next_word(), *[0] * (_LINE_WORDS - 3)]
 
-    ends = np.cumsum([len(stage) for stage in stages]).tolist()
-    stage_words = [number for edges in zip([0, *ends], ends) for number in edges]
-    fields = {"board": board, "task_count": len(tasks), "threads": threads, "tasks": _Offset(tasks_at)}
-    fields |= {
-        "stages": _Offset(stages_at),
-        "stages_end": _Offset(stages_at + ARGUMENT_BYTES * len(stage_words)),
-    }
-    table = [fields.get(name, 0) for name in JOB_FIELDS]
-    for start, section in ((stages_at, stage_words), (tasks_at, task_words), (calls_at, call_words)):
-        table += [0] * (start // ARGUMENT_BYTES - len(table)) + section
-    is_offset = np.array([isinstance(word, _Offset) for word in table], np.int64)
-    size = scratch_at + threads * scratch_bytes + schedule.overread
-    return Job(np.array(table, np.int64), is_offset, size, offsets, arena_bytes, threads, call_offsets)
-
-
-def _resolved(words: Mapping[str, Word], buffer_offsets: list[int], scratch: int) -> list[int]:
-    resolved: list[int] = []
-    for word in words.values():
-        if isinstance(word, Place):
-            resolved.append(_Offset(buffer_offsets[word.buffer] + word.byte_offset))
-        elif isinstance(word, InConstant):
-            resolved.append(address_of(word.array) + word.byte_offset)
-        elif isinstance(word, Scratch):
-            resolved.append(_Offset(scratch))
-            scratch += round_up(word.size, CACHE_LINE)
-        else:
-            resolved.append(word)
-    return resolved
+    def _add_arguments(self, call: Call, words: Mapping[str, Word], scratch: int) -> None:
+        for word in words.values():
+            if isinstance(word, int):
+                self._calls.append(word)
+            elif isinstance(word, Place):
+                self._calls.append(_Offset(self.offset_of(word)))
+            elif isinstance(word, InConstant):
+                self._calls.append(address_of(word.array) + word.byte_offset)
+            elif isinstance(word, Scratch):
+                self._calls.append(_Offset(scratch))
+                scratch += round_up(word.size, CACHE_LINE)
+            else:
+                number = next(
+                    number
+                    for number, known in enumerate(self.faults)
+                    if known[0] is call and known[1] is word
+                )
+                self._calls.append(_Offset(self.faults_at + number * FAULT_WORDS * ARGUMENT_BYTES))

@@ -12,6 +12,7 @@ from armnn_py.backends.compute.cpu.kernel import (
     OVERREAD,
     Address,
     Argument,
+    Fault,
     Launch,
     Scratch,
     as_stored,
@@ -21,7 +22,7 @@ from armnn_py.backends.compute.cpu.linking.fusion import fuse
 from armnn_py.backends.compute.cpu.linking.launches import launches_of
 from armnn_py.backends.compute.cpu.linking.storage import Storage
 from armnn_py.backends.compute.cpu.lowering import lower
-from armnn_py.backends.compute.cpu.lowering.context import Context
+from armnn_py.backends.compute.cpu.lowering.context import GROUP_RULES, Context
 from armnn_py.backends.compute.cpu.operations import Map, Operation, bytes_of, temporary
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
@@ -29,6 +30,9 @@ from armnn_py.backends.compute.memory import Block
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.errors import UnsupportedError
 from armnn_py.numerics.encoding import Array
+
+# Small inputs are not overwritten, so that a caller who works in the buffers need not write them again.
+_LARGEST_KEPT_INPUTS = 16 * 1024
 
 
 class Place(NamedTuple):
@@ -43,7 +47,7 @@ class InConstant(NamedTuple):
     byte_offset: int
 
 
-Word = int | Place | InConstant | Scratch
+Word = int | Place | InConstant | Scratch | Fault
 
 
 class Call(NamedTuple):
@@ -57,13 +61,14 @@ class Call(NamedTuple):
 
 @dataclass
 class Schedule:
-    """Each buffer needs `overread` readable bytes after it."""
+    """Each buffer needs `overread` readable bytes after it. With `keeps_inputs`, a run leaves its inputs as they were."""
 
     calls: list[Call]
     buffers: list[Block]
     inputs: list[Place]
     outputs: list[Place]
     overread: int
+    keeps_inputs: bool
 
 
 def _flip(source: Tensor, output: Tensor) -> Map:
@@ -108,10 +113,19 @@ class _Addresses:
         )
 
 
-def _operations(workloads: Sequence[Workload], context: Context) -> list[Operation]:
+def _operations(
+    workloads: Sequence[Workload], outputs: Sequence[Tensor], context: Context
+) -> list[Operation]:
     operations = []
+    producers: dict[Tensor | None, Workload] = {tensor: each for each in workloads for tensor in each.outputs}
+    grouped = {
+        member: made for rule in GROUP_RULES for member, made in rule(workloads, outputs, context).items()
+    }
     for workload in workloads:
-        if (lowered := lower(workload, context)) is None:
+        earlier = producers.get(workload.inputs[0])
+        if (
+            lowered := grouped[workload] if workload in grouped else lower(workload, context, earlier)
+        ) is None:
             raise UnsupportedError(f"{type(workload.function).__name__} {workload.name!r} has no CPU kernel")
         operations += lowered
     return operations
@@ -124,10 +138,12 @@ def make_schedule(
     operations: list[Operation] = [
         _flip(outer, inner) for outer, inner in zip(given, inputs) if outer is not inner
     ]
-    operations += _operations(workloads, context)
+    operations += _operations(workloads, outputs, context)
     operations += [_flip(inner, outer) for inner, outer in zip(outputs, returned) if outer is not inner]
     operations = fuse(operations, returned)
-    storage = Storage(operations, returned)
+    keeps_inputs = sum(map(bytes_of, given)) <= _LARGEST_KEPT_INPUTS
+    kept = [*returned, *given] if keeps_inputs else returned
+    storage = Storage(operations, kept)
     launches = [
         (launch, operation)
         for operation in operations
@@ -145,6 +161,6 @@ def make_schedule(
         moved = sum(map(bytes_of, {*operation.reads, *operation.writes}))
         moved += sum(argument.nbytes for argument in arguments.values() if isinstance(argument, np.ndarray))
         calls.append(Call(launch, words, tuple(dict.fromkeys(operation.layers)), moved))
-    output_places = [addresses.place(tensor, len(calls)) for tensor in returned]
+    output_places = [addresses.place(tensor, len(calls)) for tensor in kept][: len(returned)]
     overread = OVERREAD + max((launch.overread for launch, _ in launches), default=0)
-    return Schedule(calls, addresses.buffers, input_places, output_places, overread)
+    return Schedule(calls, addresses.buffers, input_places, output_places, overread, keeps_inputs)

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from armnn_py.backends.compute.cpu.lowering.context import RULES, Context, Rule
+from armnn_py.backends.compute.cpu.lowering.context import PAIR_RULES, RULES, Context, Rule
 from armnn_py.backends.compute.cpu.operations import Operation, bytes_of
 from armnn_py.backends.compute.function import Workload
 
@@ -24,15 +24,21 @@ def _rules_for(function: type) -> list[Rule]:
     return RULES.get(function, [])
 
 
-def lower(workload: Workload, context: Context) -> list[Operation] | None:
-    """None if no kernel serves the workload."""
+def _named(operations: list[Operation] | None, *workloads: Workload) -> list[Operation] | None:
+    if not operations or any(bytes_of(operation.output) >= 2**31 for operation in operations):
+        return None
+    for operation in operations:
+        operation.layers = tuple(workload.name for workload in workloads)
+    return operations
+
+
+def lower(workload: Workload, context: Context, earlier: Workload | None = None) -> list[Operation] | None:
+    """None if no kernel serves the workload. `earlier` is the one that makes its first input."""
     tensors = (tensor for tensor in (*workload.inputs, *workload.outputs) if tensor is not None)
     if not all(0 < bytes_of(tensor) <= LARGEST_TENSOR_BYTES for tensor in tensors):
         return None
-    for rule in _rules_for(type(workload.function)):
-        operations = rule(workload.function, workload, context)
-        if operations and all(bytes_of(operation.output) < 2**31 for operation in operations):
-            for operation in operations:
-                operation.layers = (workload.name,)
-            return operations
-    return None
+    function = workload.function
+    rules, pair_rule = _rules_for(type(function)), PAIR_RULES.get(type(function))
+    if earlier and pair_rule and (both := _named(pair_rule(earlier, workload, context), earlier, workload)):
+        return both
+    return next(filter(None, (_named(rule(function, workload, context), workload) for rule in rules)), None)

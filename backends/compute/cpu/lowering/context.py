@@ -1,12 +1,13 @@
 """What the lowering rules share: the target, work that is kept between plans, and the rules themselves."""
 
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 from armnn_py.backends.compute.cpu.operations import Operation
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.function import Function, Workload
+from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Encoding
 
 Result = TypeVar("Result")
@@ -53,3 +54,20 @@ def lowers(*functions: type[Function]) -> Callable[[Rule], Rule]:
         return rule
 
     return register
+
+
+# A pair rule is given a workload and the one that makes its first input, and computes both from the earlier
+# one's inputs. It must be registered beside a plain rule, and the earlier workload's result is dropped if unused.
+PairRule = Callable[[Workload, Workload, Context], list[Operation] | None]
+PAIR_RULES: dict[type[Function], PairRule] = {}
+
+
+def lowers_pair(function: type[Function]) -> Callable[[PairRule], PairRule]:
+    """Register a rule for `function` that is given the earlier workload, the later one and the context."""
+    return lambda rule: PAIR_RULES.setdefault(function, rule)
+
+
+# A group rule is given all of a program's workloads and its outputs. It returns the operations, with their
+# `layers` set, that stand in for each workload of the groups that it finds; a member may get none.
+GroupRule = Callable[[Sequence[Workload], Sequence[Tensor], Context], dict[Workload, list[Operation]]]
+GROUP_RULES: list[GroupRule] = []

@@ -36,6 +36,7 @@ class Geometry:
     filters: Filters
     target: Target
     first_channel: int = 0
+    is_sequence: bool = False
 
     @property
     def channels(self) -> int:
@@ -72,7 +73,9 @@ class Geometry:
     def tile(self) -> Tile:
         pixels = _TYPICAL_ROWS if self.is_dense else self.row_pixels
         tile = tiles.choose_tile(self.filters.products, self.words, pixels, self.channels, self.target)
-        return Tile(1, tile.vectors) if self.is_dense and self.image[0] == 1 else tile
+        return (
+            Tile(1, tile.vectors) if self.is_dense and self.image[0] == 1 and not self.is_sequence else tile
+        )
 
     @property
     def cycles(self) -> float:
@@ -205,6 +208,7 @@ def convolve(
 def multiply_rows(source: Tensor, output: Tensor, filters: Filters, target: Target) -> Producer:
     """A dense layer on the last axis."""
     *rows, depth = source.info.shape
-    return _producer(
-        Geometry((math.prod(rows), 1, 1, depth), (1, 1), _POINT, filters, target), source, output
+    geometry = Geometry(
+        (math.prod(rows), 1, 1, depth), (1, 1), _POINT, filters, target, is_sequence=len(rows) > 1
     )
+    return _producer(geometry, source, output)

@@ -17,6 +17,9 @@ class AvxVnni(Avx2):
     def pack_quads(self, weights: Array) -> Array:
         return weights
 
+    def weight_parts(self, quads: Value) -> Parts:
+        return [quads]
+
     def activation_parts(self, quads: Value) -> Parts:
         return [quads]
 

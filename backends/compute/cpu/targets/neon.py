@@ -17,6 +17,9 @@ class Neon(Target):
     def pack_quads(self, weights: Array) -> Array:
         return weights
 
+    def weight_parts(self, quads: Value) -> Parts:
+        return [quads]
+
     def activation_parts(self, quads: Value) -> Parts:
         return [(quads.view(I8) ^ -128).view(I32)]
 

@@ -36,6 +36,11 @@ class Target:
         """From int8 [..., lanes, 4] to the bytes of `quad_parts` vectors: here, even and odd taps in 16 bits."""
         return np.stack([weights[..., 0::2], weights[..., 1::2]], axis=-3).astype(np.int16).view(np.int8)
 
+    def weight_parts(self, quads: Value) -> Parts:
+        """What `pack_quads` does, for weights that are known only when the kernel runs."""
+        words = quads.view(I16)
+        return [((words << 8) >> 8).view(I32), (words >> 8).view(I32)]
+
     def activation_parts(self, quads: Value) -> Parts:
         words = quads.view(I16)
         return [(words & 0xFF).view(I32), words.shift_right_unsigned(8).view(I32)]
