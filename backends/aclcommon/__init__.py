@@ -27,8 +27,8 @@ __getattr__, __all__ = lazy_exports(
         "buffers": """BuildArmComputeTensor CopyArmComputeITensorData FreeTensorIfUnused GetLinearBufferOffset
             GetTensorOffset InitialiseArmComputeTensorEmpty""",
         "descriptors": """BuildArmComputePadStrideInfo BuildArmComputePoolingLayerInfo BuildArmComputeSize2D
-            ConvertActivationDescriptorToAclActivationLayerInfo ConvertActivationFunctionToAclActivationFunction
-            ConvertAdditionalInfoToAclActivationLayerInfo
+            ConvertActivationDescriptorToAclActivationLayerInfo
+            ConvertActivationFunctionToAclActivationFunction ConvertAdditionalInfoToAclActivationLayerInfo
             ConvertFullyConnectedDescriptorToAclFullyConnectedLayerInfo
             ConvertOutputShapeRoundingToAclDimensionRoundingType ConvertPaddingModeToAcl
             ConvertPoolingAlgorithmToAclPoolingType ConvertReductionOperationToAcl
@@ -44,8 +44,8 @@ __getattr__, __all__ = lazy_exports(
             Convert1HWOtoMIHW ConvertTensorInfoLayout ConvertTensorLayout ConvertWeightTensorFromArmnnToAcl
             ConvertWeightTensorInfoFromArmnnToAcl""",
         "reductions": "ComputeReductionTensorShape IsMultiAxesReduceSupported",
-        "tensors": """BuildArmComputeTensorInfo BuildArmComputeTensorShape BuildArmNNTensorInfo ConvertDataLayout
-            GetArmComputeDataType GetArmNNDataType GetPixelValue GetShape GetStrides GetTensorShape
-            ReduceDimsForACL""",
+        "tensors": """BuildArmComputeTensorInfo BuildArmComputeTensorShape BuildArmNNTensorInfo
+            ConvertDataLayout GetArmComputeDataType GetArmNNDataType GetPixelValue GetShape GetStrides
+            GetTensorShape ReduceDimsForACL""",
     },
 )

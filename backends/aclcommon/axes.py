@@ -1,9 +1,10 @@
-"""Axes, permutations and masks. Arm NN counts them from the outermost, the compute library from the innermost."""
+"""Axes, permutations and masks. Arm NN counts from the outermost, the compute library from the innermost."""
 
 from collections.abc import Iterable, Sequence
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.aclcommon.failures import conversion
+from armnn_py.backends.compute.functions.movement import permute_of
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.reduction import positive_axis
 from armnn_py.numerics.windows import Pads
@@ -54,7 +55,7 @@ def _require_permutation(vector: Sequence[int]) -> None:
 def BuildArmComputeTransposeVector(order: Sequence[int]) -> acl.Coordinates:
     """For a Transpose, whose output axis i comes from order[i], as in NumPy."""
     _require_permutation(order)
-    return tuple(len(order) - 1 - int(axis) for axis in reversed(order))
+    return permute_of(tuple(order)).perm
 
 
 @conversion

@@ -23,7 +23,7 @@ def ComputeReductionTensorShape(info: TensorInfo, axes: Sequence[int], keep_dims
 def IsMultiAxesReduceSupported(
     source: TensorInfo, output: TensorInfo, descriptor: ReduceDescriptor
 ) -> acl.Status:
-    """Validates one axis at a time, up to the first refusal. Only the last step has the output's quantization."""
+    """Validates one axis at a time, up to a refusal. Only the last step has the output's quantization."""
     try:
         with blame("IsMultiAxesReduceSupported"):
             rank, keep_dims = len(source.dims), descriptor.keep_dims

@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from armnn_py.backends.compute.descriptors import *
     from armnn_py.backends.compute.extra_descriptors import *
     from armnn_py.backends.compute.function import *
+    from armnn_py.backends.compute.functions.blocks import *
+    from armnn_py.backends.compute.functions.detection import *
     from armnn_py.backends.compute.functions.elementwise import *
     from armnn_py.backends.compute.functions.matmul import *
     from armnn_py.backends.compute.functions.movement import *
+    from armnn_py.backends.compute.functions.normalization import *
     from armnn_py.backends.compute.functions.reducing import *
+    from armnn_py.backends.compute.functions.regions import *
     from armnn_py.backends.compute.functions.resampling import *
     from armnn_py.backends.compute.functions.weighted import *
     from armnn_py.backends.compute.quantization_info import *
@@ -35,11 +39,18 @@ __getattr__, __all__ = lazy_exports(
         "extra_descriptors": """ComparisonOperation Conv3dInfo CropInfo NormalizationLayerInfo NormType
             Padding2D Padding3D Pooling3dLayerInfo ScatterFunction ScatterInfo Size3D""",
         "function": "Function Workload",
+        "functions.blocks": "ChannelShuffleLayer DepthToSpaceLayer ReorgLayer UpsampleLayer",
+        "functions.detection": """DetectionOutputLayer DetectionOutputLayerCodeType DetectionOutputLayerInfo
+            DetectionPostProcessLayer DetectionPostProcessLayerInfo PriorBoxLayer PriorBoxLayerInfo""",
         "functions.elementwise": """ActivationLayer CastLayer DequantizationLayer EltwiseLayer LookupLayer
             PReluLayer QuantizationLayer RelabelLayer Rounding UnaryEltwiseLayer""",
         "functions.matmul": "MatMulLayer",
-        "functions.movement": "ConcatenateLayer PadLayer PermuteLayer ReshapeLayer SliceLayer StridedSliceLayer",
+        "functions.movement": """ConcatenateLayer PadLayer PermuteLayer ReshapeLayer SliceLayer
+            StridedSliceLayer""",
+        "functions.normalization": "L2NormalizeLayer NormalizePlanarYUVLayer YOLOLayer",
         "functions.reducing": "ArgMinMaxLayer PoolingLayer ReductionLayer SoftmaxLayer",
+        "functions.regions": """BoundingBoxTransformInfo BoundingBoxTransformLayer GenerateProposalsInfo
+            GenerateProposalsLayer ROIAlignLayer ROIPoolingLayerInfo""",
         "functions.resampling": "DeconvolutionLayer ScaleLayer",
         "functions.weighted": "ConvolutionLayer DepthwiseConvolutionLayer FullyConnectedLayer",
         "quantization_info": "QuantizationInfo UniformQuantizationInfo",

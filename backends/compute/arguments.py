@@ -36,7 +36,7 @@ def split_arguments(
 
 
 def conformed(descriptor: Any) -> Any:
-    """A copy of a dataclass or named tuple whose fields have their annotated types: a list becomes a tuple."""
+    """A copy of a dataclass or named tuple whose fields have their annotated types."""
     is_dataclass = dataclasses.is_dataclass(descriptor)
     kinds = (
         {field.name: field.type for field in dataclasses.fields(descriptor)}

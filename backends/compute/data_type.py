@@ -64,8 +64,8 @@ class DataType(Enum):
 
 
 def is_data_type_float(data_type: DataType) -> bool:
-    """IEEE types only: not BFLOAT16."""
-    return data_type.is_real and data_type is not DataType.BFLOAT16
+    """As upstream has it. `is_real` also covers BFLOAT16 and F64."""
+    return data_type in (DataType.F16, DataType.F32)
 
 
 def is_data_type_quantized(data_type: DataType) -> bool:

@@ -58,6 +58,7 @@ class ActivationFunction(Enum):
     HARD_SWISH = unary.ActivationFunction.HardSwish
     GELU = unary.ActivationFunction.Gelu
     HARD_SIGMOID = unary.ActivationFunction.HardSigmoid
+    GELU_TANH = unary.ActivationFunction.GeluTanh
     BOUNDED_RELU = "LU_BOUNDED_RELU with b = 0"
 
 

@@ -51,7 +51,7 @@ class Function:
         raise NotImplementedError
 
     def check_types(self, inputs: Infos, outputs: Infos) -> None:
-        """Unless a function says otherwise it cannot rescale, and its output must be stored like its input."""
+        """Unless a function says otherwise, it cannot rescale: its output is stored like its input."""
         validation.require_same_quantization(inputs[0], outputs[0])
 
     def check_quantization(self, inputs: Infos, outputs: Infos) -> None:
@@ -157,7 +157,7 @@ class Function:
 
     @classmethod
     def configure(cls, *arguments: Any, name: str = "", **parameters: Any) -> "Workload":
-        """Like `validate`, but on tensors. It initialises the outputs, and raises ModelError if it refuses."""
+        """Like `validate`, but on tensors. It initialises the outputs; a refusal raises ModelError."""
         function, inputs, outputs = cls._from_arguments(arguments, parameters)
         if any(isinstance(tensor, TensorInfo) for tensor in (*inputs, *outputs)):
             raise ModelError(f"{cls.__name__}: configure takes a Tensor where validate takes a TensorInfo")
@@ -178,7 +178,7 @@ class Function:
 
 
 class Rescaling(Function):
-    """Takes its output's quantization as a parameter. If that is empty, the output has its own or inherits."""
+    """Takes its output's quantization as a parameter. If that is empty, an output may inherit one."""
 
     out_quant_info: QuantizationInfo
 

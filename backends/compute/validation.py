@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from armnn_py.backends.compute.data_type import DataType
+from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.backends.compute.tensor_shape import TensorShape
 from armnn_py.numerics.encoding import integer_limits
@@ -15,6 +16,8 @@ QUANTIZED_TYPES = tuple(kind for kind in DataType if kind.is_quantized and kind.
 
 # Scales are float32 to the arithmetic.
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-45, 3.4e38
+# Converters write such scales only roughly, and TFLite allows this much.
+_ASSUMED_SCALE_TOLERANCE = 1e-3
 _OFFSET_LIMITS = {
     kind.numpy_name: integer_limits(kind.dtype) for kind in DataType if kind.is_integer and kind.is_computable
 }
@@ -59,6 +62,20 @@ def require_type(info: TensorInfo, allowed: Collection[DataType], role: str = "t
 def require_real(info: TensorInfo, role: str = "the input") -> None:
     if not (info.data_type.is_real or info.is_quantized):
         raise NotImplementedError(f"{role} has data type {info.type_name}, expected a float or quantized one")
+
+
+def require_bytes(info: TensorInfo) -> None:
+    if info.dtype not in (np.int8, np.uint8):
+        raise NotImplementedError(f"the input has data type {info.type_name}, expected one of 8 bits")
+
+
+def require_tflite_quantization(output: TensorInfo, needed: QuantizationInfo) -> None:
+    """For the kernels of TFLite that assume their output's quantization."""
+    given = output.quantization_info.uniform()
+    if given.offset != needed.offset[0] or abs(given.scale / needed.scale[0] - 1) > _ASSUMED_SCALE_TOLERANCE:
+        raise NotImplementedError(
+            f"with TFLite's rounding the output's quantization must be {needed}, not {output.quantization_info}"
+        )
 
 
 def require_one_arithmetic(tensors: Sequence[TensorInfo], rounding: Rounding) -> None:

@@ -1,6 +1,6 @@
 """Which compute function runs each operator.
 
-The operators of `graph/operators/NAME.py` are translated by `NAME.py` here, which loads when one is first met.
+The operators of `graph/operators/NAME.py` are translated by `NAME.py` here, which loads on first use.
 """
 
 from functools import cache, singledispatch

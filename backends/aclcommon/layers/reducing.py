@@ -47,3 +47,10 @@ def _arg_min_max(operator: reducing.ArgMinMax, source: TensorInfo) -> acl.Functi
 def _softmax(operator: reducing.Softmax, source: TensorInfo) -> acl.Function:
     axis = aclcommon.ComputeSoftmaxAclAxis(operator.axis, source)
     return acl.SoftmaxLayer(operator.beta, axis, operator.rounding)
+
+
+@build_function.register
+def _l2_normalization(operator: reducing.L2Normalization, source: TensorInfo) -> acl.Function:
+    # The operator's epsilon bounds the length, the function's its square.
+    axis = aclcommon.ComputeAclAxis(operator.axis, source)
+    return acl.L2NormalizeLayer(axis, operator.epsilon**2, operator.rounding)

@@ -22,6 +22,7 @@ from armnn_py.numerics.quantization import Rounding
 
 _INTEGER_ACTIVATIONS = ("RELU", "BOUNDED_RELU", "LU_BOUNDED_RELU", "ABS", "SQUARE")
 _INTEGER_OPERATIONS = ("Neg", "Sign", "LogicalNot", "BitwiseNot")
+_TABULATED = ("ELU", "GELU", "GELU_TANH", "TANH", "Exp", "Rsqrt")
 _TESTS = ("IsInf", "IsNaN")
 _OVERFLOWING = (BinaryOperation.Add, BinaryOperation.Sub, BinaryOperation.Mul)
 
@@ -34,6 +35,16 @@ def _check_operand(operation: str, source: TensorInfo) -> None:
             raise NotImplementedError(f"{operation} needs plain integers, not {source.type_name}")
     elif source.is_boolean and operation not in ("Equal", "NotEqual"):
         raise NotImplementedError(f"{operation} takes no booleans")
+
+
+def _check_table_range(operation: str, source: TensorInfo, output: TensorInfo, rounding: Rounding) -> None:
+    """TFLite's tables for 16 bits span a signed range about zero."""
+    if rounding is Rounding.TFLITE and source.is_quantized and operation in _TABULATED:
+        for info in (source, output):
+            if info.element_size() > 1 and (info.dtype != np.int16 or any(info.quantization_info.offset)):
+                raise NotImplementedError(
+                    f"with TFLite's rounding, a 16-bit {operation} needs QSYMM16 tensors"
+                )
 
 
 def _truth_values(source: TensorInfo) -> list[TensorInfo]:
@@ -61,6 +72,7 @@ class ActivationLayer(Rescaling, ElementwiseFunction):
         activation = self.act_info.activation
         if activation is not None and activation.name not in _INTEGER_ACTIVATIONS:
             validation.require_real(inputs[0])
+            _check_table_range(activation.name, inputs[0], outputs[0], self.rounding)
         elif activation in (ActivationFunction.BOUNDED_RELU, ActivationFunction.LU_BOUNDED_RELU):
             self.act_info.require_clamp()
         validation.require_one_arithmetic([*inputs, *outputs], self.rounding)
@@ -92,6 +104,7 @@ class UnaryEltwiseLayer(ElementwiseFunction):
         _check_operand(name, inputs[0])
         if name not in _INTEGER_OPERATIONS:
             validation.require_real(inputs[0])
+        _check_table_range(name, inputs[0], outputs[0], self.rounding)
         if name in _TESTS:
             return _check_truth_values(inputs, outputs[0], self.rounding)
         validation.require_one_arithmetic([*inputs, *outputs], self.rounding)
@@ -240,10 +253,7 @@ class LookupLayer(Function):
         return [inputs[1]]
 
     def check_types(self, inputs: Infos, outputs: Infos) -> None:
-        if inputs[0].dtype not in (np.int8, np.uint8):
-            raise NotImplementedError(
-                f"the input has data type {inputs[0].type_name}, expected one of 8 bits"
-            )
+        validation.require_bytes(inputs[0])
         validation.require_same_quantization(inputs[1], outputs[0])
 
     def evaluate(self, outputs: Encodings, source: Operand, table: Operand) -> list[Array]:

@@ -4,13 +4,13 @@ from typing import ClassVar
 
 from armnn_py.backends.compute.data_type import DataLayout
 from armnn_py.backends.compute.function import Function, Infos, Steps, Workload
-from armnn_py.backends.compute.functions.movement import PermuteLayer
+from armnn_py.backends.compute.functions.movement import permute_of
 from armnn_py.backends.compute.tensor_info import Tensor, TensorInfo
 from armnn_py.errors import blame
 from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.movement import transposed
 
-TO_NHWC, TO_NCHW = PermuteLayer((2, 0, 1)), PermuteLayer((1, 2, 0))
+TO_NHWC, TO_NCHW = permute_of((0, 2, 3, 1)), permute_of((0, 3, 1, 2))
 
 
 def _as_nhwc(info: TensorInfo) -> TensorInfo:
@@ -20,7 +20,7 @@ def _as_nhwc(info: TensorInfo) -> TensorInfo:
 
 
 class ImageFunction(Function):
-    """`output_shapes`, `evaluate` and `expand_nhwc` see NHWC only. The first input's layout is that of all."""
+    """`output_shapes`, `evaluate` and `expand_nhwc` see NHWC only. All take the first input's layout."""
 
     input_ranks: ClassVar[tuple[int, ...]] = (4,)
     image_inputs: ClassVar[tuple[int, ...]] = (0,)

@@ -91,6 +91,11 @@ class PermuteLayer(Function):
         return [source.array.transpose(self.numpy_order(source.array.ndim))]
 
 
+def permute_of(numpy_order: Shape) -> PermuteLayer:
+    """The function that transposes an array by this order."""
+    return PermuteLayer(tuple(len(numpy_order) - 1 - int(axis) for axis in reversed(numpy_order)))
+
+
 @dataclass(frozen=True)
 class PadLayer(Function):
     """A pair of sizes for each dimension. `constant_value` is a real number, quantized if the tensor is."""

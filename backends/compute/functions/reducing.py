@@ -1,7 +1,8 @@
 """Functions that combine the elements of a window or an axis."""
 
-import math
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from armnn_py.backends.compute import validation
 from armnn_py.backends.compute.data_type import DataType
@@ -19,13 +20,12 @@ from armnn_py.backends.compute.functions.image import ImageFunction
 from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.numerics import pooling, reduction, softmax
-from armnn_py.numerics.encoding import Array, Operand, Shape, integer_limits
+from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.output_ranges import probability_range
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.windows import Window
 
 _INDEX_OPERATIONS = (ReductionOperation.ARG_IDX_MAX, ReductionOperation.ARG_IDX_MIN)
-# How far from its own TFLite lets the scale of a softmax output be.
-_SOFTMAX_SCALE_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -131,11 +131,8 @@ class ReductionLayer(Function):
         return [reduction.reduce(operation, source, outputs[0], axes, self.keep_dims, self.rounding)]
 
 
-def _probabilities(info: TensorInfo) -> QuantizationInfo:
-    """The quantization that spreads [0, 1) over a type, or over its positive half if it is symmetric."""
-    low, high = integer_limits(info.dtype)
-    low = 0 if info.data_type is DataType.QSYMM16 and not any(info.quantization_info.offset) else low
-    return QuantizationInfo(1 / (high - low + 1), low)
+def _probabilities(source: TensorInfo, output: TensorInfo) -> QuantizationInfo:
+    return QuantizationInfo(*probability_range(source.dtype, output.dtype))
 
 
 @dataclass(frozen=True)
@@ -150,7 +147,11 @@ class SoftmaxLayer(Function):
 
     def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
         source = inputs[0]
-        return [replace(source, quantization_info=_probabilities(source)) if source.is_quantized else source]
+        return [
+            replace(source, quantization_info=_probabilities(source, source))
+            if source.is_quantized
+            else source
+        ]
 
     def check_types(self, inputs: Infos, outputs: Infos) -> None:
         source, output = inputs[0], outputs[0]
@@ -159,10 +160,11 @@ class SoftmaxLayer(Function):
             raise NotImplementedError(f"a quantized softmax needs a positive beta, not {self.beta}")
         if not (source.is_quantized and output.is_quantized and self.rounding is Rounding.TFLITE):
             return validation.require_one_arithmetic([source, output], self.rounding)
-        given, needed = output.quantization_info.uniform(), _probabilities(output)
-        close = math.isclose(given.scale, needed.scale[0], rel_tol=_SOFTMAX_SCALE_TOLERANCE)
-        if not close or given.offset != needed.offset[0]:
-            raise NotImplementedError(f"TFLite's rounding needs an output quantization of {needed}")
+        if source.dtype != np.int16:
+            validation.require_bytes(source)
+        if output.dtype != np.int16:
+            validation.require_one_arithmetic([source, output], self.rounding)
+        validation.require_tflite_quantization(output, _probabilities(source, output))
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
         axis = numpy_axis(self.axis, source.array.ndim)

@@ -40,7 +40,7 @@ class WeightedFunction(Function):
         return len(weights.shape) - 1
 
     def as_read(self, inputs: Infos) -> Infos:
-        """Per-channel scales need not name their axis, and a quantized layer's bias is S32 unless it is S64."""
+        """Per-channel scales need not name their axis, and a quantized layer's bias is S32 or S64."""
         source, weights, bias = super().as_read(inputs)
         quantization = weights.quantization_info
         if quantization.axis is None and quantization.is_per_axis:

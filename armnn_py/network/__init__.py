@@ -1,0 +1,1 @@
+"""Building a graph in Python, with no model file."""

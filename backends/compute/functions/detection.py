@@ -1,0 +1,108 @@
+"""The stages of single-shot detectors."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from armnn_py.backends.compute import validation
+from armnn_py.backends.compute.data_type import DataType
+from armnn_py.backends.compute.function import Encodings, Infos
+from armnn_py.backends.compute.functions.formula import FormulaFunction
+from armnn_py.backends.compute.functions.image import ImageFunction
+from armnn_py.backends.compute.tensor_info import TensorInfo
+from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.formula import Formula
+from armnn_py.numerics.post_process import PostProcess
+from armnn_py.numerics.ssd import DetectionOutputLayerCodeType as DetectionOutputLayerCodeType
+from armnn_py.numerics.ssd import DetectionOutputLayerInfo, PriorBoxLayerInfo
+
+
+def _require_float32(infos: Infos, role: str) -> None:
+    for info in infos:
+        validation.require_type(info, [DataType.F32], role)
+
+
+@dataclass(frozen=True)
+class PriorBoxLayer(ImageFunction):
+    """Takes a feature map and an image, of which only the shapes matter."""
+
+    input_count = 2
+    input_ranks = (4, 4)
+    image_inputs = (0, 1)
+    makes_image = False
+    info: PriorBoxLayerInfo
+
+    def output_shapes(self, features: TensorInfo, image: TensorInfo) -> list[Shape]:
+        return self.info.output_shapes(features.shape, image.shape)
+
+    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
+        return [TensorInfo(data_type=DataType.F32)]
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        _require_float32(outputs, "the output")
+
+    def evaluate(self, outputs: Encodings, features: Operand, image: Operand) -> list[Array]:
+        return [self.info.boxes(features.array.shape, image.array.shape)]
+
+
+@dataclass(frozen=True)
+class DetectionOutputLayer(FormulaFunction):
+    """Takes locations, confidences and the output of PriorBoxLayer."""
+
+    input_count = 3
+    input_ranks = (2, 2, 2)
+    info: DetectionOutputLayerInfo
+
+    @property
+    def formula(self) -> Formula:
+        return self.info
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        _require_float32(inputs, "an input")
+        _require_float32(outputs, "the output")
+
+
+class DetectionPostProcessLayerInfo(NamedTuple):
+    """`scales_values` divide the encoded y, x, height and width."""
+
+    max_detections: int
+    max_classes_per_detection: int
+    nms_score_threshold: float
+    iou_threshold: float
+    num_classes: int
+    scales_values: tuple[float, float, float, float]
+    use_regular_nms: bool = False
+    detection_per_class: int = 100
+
+    @property
+    def formula(self) -> PostProcess:
+        return PostProcess(
+            classes=self.num_classes,
+            max_detections=self.max_detections,
+            classes_per_detection=self.max_classes_per_detection,
+            detections_per_class=self.detection_per_class,
+            by_class=self.use_regular_nms,
+            score_threshold=self.nms_score_threshold,
+            overlap_threshold=self.iou_threshold,
+            scales=self.scales_values,
+        )
+
+
+@dataclass(frozen=True)
+class DetectionPostProcessLayer(FormulaFunction):
+    """Takes box encodings, class scores and anchors; gives boxes, classes, scores and their count."""
+
+    input_count = 3
+    output_count = 4
+    input_ranks = (3, 3, 2)
+    info: DetectionPostProcessLayerInfo
+
+    @property
+    def formula(self) -> Formula:
+        return self.info.formula
+
+    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
+        return [TensorInfo(data_type=DataType.F32)] * self.output_count
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        _require_float32([info for info in inputs if not info.is_quantized], "an input")
+        _require_float32(outputs, "an output")

@@ -1,0 +1,100 @@
+"""Functions that bring values to a common range."""
+
+import math
+from dataclasses import dataclass, replace
+
+from armnn_py.backends.compute import validation
+from armnn_py.backends.compute.descriptors import ActivationFunction, ActivationLayerInfo, numpy_axis
+from armnn_py.backends.compute.function import Encodings, Function, Infos, Steps, Workload
+from armnn_py.backends.compute.functions.elementwise import (
+    DequantizationLayer,
+    EltwiseLayer,
+    QuantizationLayer,
+)
+from armnn_py.backends.compute.functions.formula import FormulaFunction
+from armnn_py.backends.compute.functions.image import ImageFunction
+from armnn_py.backends.compute.quantization_info import QuantizationInfo
+from armnn_py.backends.compute.tensor_info import TensorInfo
+from armnn_py.numerics import channelwise, vector_norms
+from armnn_py.numerics.binary import BinaryOperation
+from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.formula import Formula
+from armnn_py.numerics.output_ranges import unit_range
+from armnn_py.numerics.quantization import Rounding
+
+
+def _unit_range(info: TensorInfo) -> QuantizationInfo:
+    return QuantizationInfo(*unit_range(info.dtype))
+
+
+@dataclass(frozen=True)
+class L2NormalizeLayer(Function):
+    """x / sqrt(max(sum of squares along the axis, epsilon))."""
+
+    axis: int
+    epsilon: float = 1e-12
+    rounding: Rounding = Rounding.TFLITE
+
+    def output_shapes(self, source: TensorInfo) -> list[Shape]:
+        numpy_axis(self.axis, len(source.shape))
+        if not self.epsilon >= 0:
+            raise ValueError(f"epsilon must not be negative, but is {self.epsilon}")
+        return [source.shape]
+
+    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
+        source = inputs[0]
+        return [replace(source, quantization_info=_unit_range(source)) if source.is_quantized else source]
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        source, output = inputs[0], outputs[0]
+        validation.require_real(source)
+        validation.require_one_arithmetic([source, output], self.rounding)
+        if source.is_quantized and self.rounding is Rounding.TFLITE:
+            validation.require_bytes(source)
+            validation.require_tflite_quantization(output, _unit_range(output))
+
+    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
+        axis, least_norm = numpy_axis(self.axis, source.array.ndim), math.sqrt(self.epsilon)
+        return [vector_norms.l2_normalize(source, outputs[0], axis, least_norm, self.rounding)]
+
+
+@dataclass(frozen=True)
+class NormalizePlanarYUVLayer(FormulaFunction, ImageFunction):
+    """Takes images, and a mean and a deviation for each channel."""
+
+    input_count = 3
+    input_ranks = (4, 1, 1)
+    weight_inputs = (1, 2)
+
+    @property
+    def formula(self) -> Formula:
+        return channelwise.Standardization()
+
+    def check_types(self, inputs: Infos, outputs: Infos) -> None:
+        super().check_types(inputs, outputs)
+        validation.require_same_quantization(inputs[0], outputs[0])
+
+    def expand_nhwc(self, workload: Workload) -> Steps:
+        steps, is_quantized = Steps(workload.name), workload.output.info.is_quantized
+        images, means, deviations = (
+            steps.add(DequantizationLayer(), tensor) if is_quantized else tensor for tensor in workload.inputs
+        )
+        centered = steps.add(EltwiseLayer(BinaryOperation.Sub), images, means)
+        divide = EltwiseLayer(BinaryOperation.Div)
+        if not is_quantized:
+            return steps.finish(divide, [centered, deviations], workload.outputs)
+        return steps.finish(QuantizationLayer(), [steps.add(divide, centered, deviations)], workload.outputs)
+
+
+@dataclass(frozen=True)
+class YOLOLayer(FormulaFunction, ImageFunction):
+    """The activation on all channels but each box's width and height."""
+
+    act_info: ActivationLayerInfo
+    num_classes: int
+
+    @property
+    def formula(self) -> Formula:
+        if self.act_info.activation is not ActivationFunction.LOGISTIC:
+            raise NotImplementedError(f"the activation must be LOGISTIC, not {self.act_info.activation}")
+        return channelwise.YoloActivation(self.num_classes)
