@@ -97,6 +97,12 @@ class Emitter:
         function = self.builder.inttoptr(address.raw, signature.as_pointer())
         self.builder.call(function, [operand.raw for operand in operands])
 
+    def opaque(self, index: Value) -> Value:
+        """The same integer, hidden from LLVM, which would make a counter of its own for each address that uses it."""
+        return Value(
+            self, self.builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [index.raw], side_effect=False)
+        )
+
     def prefetch(self, address: Value) -> None:
         """Start bringing a line into the second-level cache. Any address is safe."""
         for_reading, second_level, data = (self.constant(I32, number) for number in (0, 2, 1))

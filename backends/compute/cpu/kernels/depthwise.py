@@ -7,7 +7,7 @@ offset of each input row (negative for a row of padding).
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
@@ -88,6 +88,8 @@ class Depthwise(Kernel):
     def _advance(
         self, rows: list[Value], history: list[Value], column: Value, blank: Value, row_bytes: Value
     ) -> list[Value]:
+        column = column.code.opaque(column)
+
         def loaded() -> list[Value]:
             return [(row + column).load(blank.element, blank.lanes) for row in rows]
 
@@ -137,11 +139,10 @@ class Depthwise(Kernel):
             history = priming.values
 
         pixel = sweep.entry(2)
-        destination = code.pointer("destination") + (pixel * pitch + channel * self.finish.element_bytes)
-        row_offsets = [pixels_per_row * pitch * row for row in range(self.rows)]
-        destination_step = pixel_step * pitch
-        with code.loop(0, sweep.entry(1), carried=[column, pixel, destination, *history]) as output:
-            column, pixel, destination, *history = output.values
+        destination = code.pointer("destination") + channel * self.finish.element_bytes
+        row_pitch = pixels_per_row * pitch
+        with code.loop(pixel, pixel + sweep.entry(1) * pixel_step, pixel_step, [column, *history]) as output:
+            pixel, (column, *history) = output.index, output.values
             for _ in range(self.strides[1]):
                 history, column = self._advance(rows, history, column, blank, row_bytes), column + column_step
             sums = self._accumulate([bias] * self.rows, history, held_weights or self._load_plane(planes))
@@ -158,5 +159,10 @@ class Depthwise(Kernel):
                 ]
                 for row, total in enumerate(sums)
             ]
-            finisher.store_rows(results, [destination + offset for offset in row_offsets], self.stored_lanes)
-            output.values = [column, pixel + pixel_step, destination + destination_step, *history]
+            offsets = accumulate(
+                [row_pitch] * (self.rows - 1),
+                lambda above, step: code.opaque(above + step),
+                initial=code.opaque(pixel * pitch),
+            )
+            finisher.store_rows(results, [destination + offset for offset in offsets], self.stored_lanes)
+            output.values = [column, *history]

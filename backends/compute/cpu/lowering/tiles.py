@@ -8,7 +8,7 @@ from armnn_py.backends.compute.cpu.targets.portable import Target
 
 # A core starts two multiply-adds and two loads in a cycle, and a sum is ready again after four cycles.
 _PER_CYCLE, _LATENCY = 2, 4
-_FINISH_CYCLES, _TILE_CYCLES = 1.5, 12
+_FINISH_CYCLES, _TILE_CYCLES = 1.5, 3
 # Weights that come from the second-level cache arrive at about one vector in two cycles.
 _WEIGHT_CYCLES = 2
 _MOST_VECTORS, _MOST_PIXELS = 4, 16
@@ -20,7 +20,9 @@ def tile_cycles(tile: Tile, products: Products, words: int, target: Target) -> f
     loads = tile.pixels + tile.vectors * parts
     step = max(multiplies / _PER_CYCLE, loads / _PER_CYCLE, tile.vectors * parts * _WEIGHT_CYCLES, _LATENCY)
     # Of two tiles that keep the multipliers busy, the one with fewer loads is a little faster.
-    return words * (step + 0.05 * loads + 0.2) + sums * _FINISH_CYCLES + _TILE_CYCLES
+    # Bytes are narrowed four vectors at a time, and three leave a gap.
+    finish = sums * (_FINISH_CYCLES + 0.3 * (tile.vectors == 3 and products is Products.BYTES))
+    return words * (step + 0.05 * loads + 0.2) + finish + _TILE_CYCLES
 
 
 def row_cycles(
@@ -60,6 +62,6 @@ def choose_depthwise_rows(
     fitting = [
         rows
         for rows in range(2, min(height, 8) + 1)
-        if inputs(rows) * words + rows <= spare and inputs(rows) < 12
+        if inputs(rows) * words + min(rows, 4) <= spare and inputs(rows) < 16
     ]
     return min([1, *fitting], key=cycles)

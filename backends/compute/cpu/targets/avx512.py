@@ -57,7 +57,8 @@ class Avx512Vbmi(Avx512Vnni):
 
     def push_byte(self, quads: Value, newest: Value) -> Value:
         indices = quads.code.vector(I8, [64 + byte // 4 if byte % 4 == 3 else byte + 1 for byte in range(64)])
-        return self._shuffle(quads.view(I8), self.hold(indices), newest.part(0, 64)).view(I32)
+        # Left alone, LLVM would widen the load of `newest` until it straddled cache lines.
+        return self._shuffle(quads.view(I8), indices, self.hold(newest).part(0, 64)).view(I32)
 
     def look_up(self, table: Value, indices: Value) -> Value:
         quarters = [(table + start).load(I8, 64) for start in range(0, 256, 64)]
