@@ -69,7 +69,9 @@ def _verdict(result: Comparison) -> str:
     if first is None:
         return f"nothing diverges in {len(result.layers)} layers and {len(result.outputs)} output(s)"
     if first in result.layers:
-        return f"first divergent layer: {first.layer} ({first.operator})"
+        size = f"{first.largest_steps:.3g} step(s)" if first.largest_steps else f"{first.largest:.3g}"
+        extent = f"{_share(first.differing)} of its values differ, by up to {size}"
+        return f"first divergent layer: {first.layer} ({first.operator}): {extent}"
     reason = f", though none of {len(result.layers)} layers does when run unfused" if result.layers else ""
     return f"output {first.layer} diverges{reason}"
 

@@ -35,15 +35,19 @@ def _rate(per_second: float) -> str:
     return f"{per_second / 1e9:.1f}" if per_second else ""
 
 
+def _title(row: LayerTime) -> str:
+    if not row.layers:
+        return "(change of storage)"
+    return shortened(row.layers[0]) + f" +{len(row.layers) - 1}" * (len(row.layers) > 1)
+
+
 def _print_rows(rows: list[LayerTime], total: float, numbers: dict[str, int]) -> None:
     print_table(
         [">#", "layer", "operator", "backend", "kernel", ">time", ">share", ">G MAC/s", ">GB/s"],
         (
             (
                 numbers.get(row.layers[0], "") if row.layers else "",
-                shortened(row.layers[0]) + f" +{len(row.layers) - 1}" * (len(row.layers) > 1)
-                if row.layers
-                else "",
+                _title(row),
                 "+".join(dict.fromkeys(row.operators)),
                 row.backend,
                 row.kernel,

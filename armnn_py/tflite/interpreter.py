@@ -103,13 +103,24 @@ class Interpreter:
         self._main.resize(input_index, tuple(map(int, tensor_size)), strict)
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        self._main.set_tensor(tensor_index, value)
+        memory = self._main.inputs.get(tensor_index)
+        if (
+            memory is not None
+            and type(value) is np.ndarray
+            and value.dtype is memory.dtype
+            and value.shape == memory.shape
+        ):
+            memory[...] = value
+        else:
+            self._main.set_tensor(tensor_index, value)
 
     def invoke(self) -> None:
         self._main.invoke()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        return self._sessions[subgraph_index].tensor(tensor_index).copy()
+        session = self._sessions[subgraph_index]
+        memory = session.outputs.get(tensor_index)
+        return (session.tensor(tensor_index) if memory is None else memory).copy()
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives the tensor's present memory. Keep the function, and not the array."""

@@ -1,6 +1,8 @@
 """The tensors of one subgraph, by index, as TFLite's interpreter shows them."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -9,20 +11,37 @@ from armnn_py.compatible_errors import InputValueError, RunError, raised_as
 from armnn_py.errors import Error
 from armnn_py.frontends.tflite.tensors import TensorDetails, constant_data
 from armnn_py.numerics.encoding import Array, Shape
-from armnn_py.tflite.partition import ModelFile, Partition
+from armnn_py.tflite.partition import ModelFile, Partition, workspace_of
 
 if TYPE_CHECKING:
-    from armnn_py.backends.interface import Executable
     from armnn_py.graph.graph import Graph
+    from armnn_py.runtime.plan import Plan
 
 Details = dict[str, Any]
 
 
-def _not_allocated(_: object) -> NoReturn:
+def _not_allocated() -> NoReturn:
     raise RunError("the tensors are not allocated: call allocate_tensors() first, and after each resize")
 
 
+def _run_plan(
+    plan: "Plan", inputs: dict[int, Array], outputs: dict[int, Array], variables: list[int]
+) -> None:
+    try:
+        results = plan.run(list(inputs.values()))
+    except Error as failure:
+        raise RunError(str(failure)) from failure
+    outputs.update(zip(outputs, results))
+    for index, value in zip(variables, results[len(outputs) :]):
+        inputs[index][...] = value
+
+
 class Session:
+    """`invoke` runs the subgraph, and is the compiled program itself where it can be.
+
+    `inputs` and `outputs` have the tensors' memory by index.
+    """
+
     def __init__(self, source: ModelFile, number: int, keeps_all: bool) -> None:
         self._source, self._number = source, number
         self._subgraph = subgraph = source.file.subgraphs[number]
@@ -30,16 +49,14 @@ class Session:
         self._outputs = list(dict.fromkeys([*subgraph.outputs, *made]))
         self._shapes = {index: tensor.shape for index, tensor in enumerate(subgraph.tensors)}
         self._partition: Partition | None = None
-        self._initial_state: list[Array] = []
         self._release()
 
     def _release(self) -> None:
-        self._run: Executable = _not_allocated
-        self._sources: list[Array] = []
-        self._results: list[Array] = []
-        self._writable: dict[int, Array] = {}
-        self._result_positions: dict[int, int] = {}
-        self._state: list[Array] = []
+        self.invoke: Callable[[], None] = _not_allocated
+        self.inputs: dict[int, Array] = {}
+        self.outputs: dict[int, Array] = {}
+        self._initial_state: dict[int, Array] = {}
+        self._code: object = None  # Keeps alive what a native `invoke` only has the addresses of.
 
     def _described(self, index: int) -> TensorDetails:
         if index not in self._shapes:
@@ -62,7 +79,7 @@ class Session:
             self._release()
 
     def allocate(self) -> None:
-        if self._run is not _not_allocated:
+        if self.invoke is not _not_allocated:
             return
         subgraph, tensors = self._subgraph, self._subgraph.tensors
         with raised_as(RunError):
@@ -71,17 +88,21 @@ class Session:
             )
             plan = partition.plan([self._shapes[index] for index in partition.inputs])
         self._note_inner_shapes(plan.unoptimized_graph)
-        self._initial_state = [state.initial for state in plan.graph.states]
-        self._state = [np.array(initial) for initial in self._initial_state]
-        inputs = [np.zeros(self._shapes[index], tensors[index].dtype) for index in partition.inputs]
-        self._sources = inputs + self._state
-        self._writable = dict(zip([*partition.inputs, *partition.variables], self._sources))
-        self._results = [
-            np.zeros(made.info.shape if made.info.shape.is_static else tensors[index].shape, made.info.dtype)
-            for index, made in zip(partition.outputs, plan.graph.results)
-        ]
-        self._result_positions = {index: position for position, index in enumerate(partition.outputs)}
-        self._run = plan.run
+        self._initial_state = {
+            index: state.initial for index, state in zip(partition.variables, plan.graph.states)
+        }
+        if not partition.variables and (workspace := workspace_of(plan)):
+            self.inputs.update(zip(partition.inputs, workspace.inputs))
+            self.outputs.update(zip(partition.outputs, workspace.outputs))
+            self.invoke, self._code = workspace.run, (plan, workspace)
+            return
+        for index, given in zip([*partition.inputs, *partition.variables], plan.graph.sources):
+            self.inputs[index] = np.zeros(given.info.shape, given.info.dtype)
+        for index, made in zip(partition.outputs, plan.graph.results):
+            shape = made.info.shape if made.info.shape.is_static else tensors[index].shape
+            self.outputs[index] = np.zeros(shape, made.info.dtype)
+        self.invoke = partial(_run_plan, plan, self.inputs, self.outputs, partition.variables)
+        self.reset()
 
     def _note_inner_shapes(self, graph: "Graph") -> None:
         shapes = {tensor.name: tensor.info.shape for layer in graph.layers for tensor in layer.outputs}
@@ -93,7 +114,7 @@ class Session:
                 self._shapes[index] = shape
 
     def set_tensor(self, index: int, value: Any) -> None:
-        memory = self._writable.get(index)
+        memory = self.inputs.get(index)
         if memory is None:
             reason = (
                 "call allocate_tensors() first" if index in self._subgraph.inputs else "it is not an input"
@@ -107,30 +128,18 @@ class Session:
             )
         memory[...] = value
 
-    def invoke(self) -> None:
-        try:
-            self._results = self._run(self._sources)
-        except Error as failure:
-            raise RunError(str(failure)) from failure
-        if self._state:
-            self._set_state(self._results[len(self._outputs) :])
-
-    def _set_state(self, values: list[Array]) -> None:
-        for memory, value in zip(self._state, values):
-            memory[...] = value
-
     def reset(self) -> None:
-        self._set_state(self._initial_state)
+        for index, initial in self._initial_state.items():
+            self.inputs[index][...] = initial
 
     def tensor(self, index: int) -> Array:
-        if index in self._writable:
-            return self._writable[index]
-        if index in self._result_positions:
-            return self._results[self._result_positions[index]]
+        for memory in (self.inputs, self.outputs):
+            if index in memory:
+                return memory[index]
         tensor = self._described(index)
         if (stored := self._source.file.buffer(tensor.buffer)).size:
             return constant_data(tensor, stored)
-        if self._run is _not_allocated:
+        if self.invoke is _not_allocated:
             raise InputValueError(f"tensor {tensor.name!r} has no data: call allocate_tensors() first")
         raise InputValueError(
             f"tensor {tensor.name!r} is not kept: pass experimental_preserve_all_tensors=True"
@@ -138,7 +147,7 @@ class Session:
 
     def details(self, index: int) -> Details:
         tensor = self._described(index)
-        shape = self.tensor(index).shape if index in self._result_positions else self._shapes[index]
+        shape = self.tensor(index).shape if index in self.outputs else self._shapes[index]
         has_one_scale = len(tensor.scales) == 1 and tensor.zero_points
         return {
             "name": tensor.name,

@@ -29,9 +29,8 @@ class Latency(NamedTuple):
 
     @classmethod
     def of(cls, seconds: list[float]) -> "Latency":
-        return cls(
-            len(seconds), *np.percentile(seconds, [0, 50, 90, 99, 100]).tolist(), len(seconds) / sum(seconds)
-        )
+        fastest, median, p90, p99, slowest = np.percentile(seconds, [0, 50, 90, 99, 100]).tolist()
+        return cls(len(seconds), fastest, median, p90, p99, slowest, len(seconds) / sum(seconds))
 
 
 class Benchmark(NamedTuple):

@@ -34,15 +34,16 @@ def _tinted(photo: Image.Image, mask: Array) -> Image.Image:
 
 
 def draw_findings(photo: Image.Image, findings: Sequence[Finding], mask: Array | None = None) -> Image.Image:
-    """Findings with a box are captioned there; the others are listed in the corner."""
+    """Findings with a box are captioned there; the others are listed in the corner, unless they score 0."""
     zoom = -(-_SMALLEST_SIDE // min(photo.size))
     picture = photo.resize((photo.width * zoom, photo.height * zoom))
     picture = (picture if mask is None else _tinted(picture, mask)).convert("RGB")
     pen, line_height = ImageDraw.Draw(picture), max(16, min(picture.size) // 24)
     font = ImageFont.load_default(line_height * 0.8)
-    for row, finding in reversed(list(enumerate(findings))):
+    shown = [finding for finding in findings if finding.box or round(finding.score, 2)]
+    for row, finding in reversed(list(enumerate(shown))):
         colour = _colour(finding.number) if finding.number or mask is None else (255, 255, 255)
-        caption = f" {' '.join(finding.label.split())} {finding.score:.2f} "
+        caption = f" {' '.join(finding.label.split())}: {finding.score:.2f} "
         length, left, top = pen.textlength(caption, font), 0.0, float(row * line_height)
         if finding.box:
             corners = np.sort(np.clip(np.reshape(finding.box, (2, 2)), 0, 1), axis=0) * picture.size

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.detection import PostProcess
 from armnn_py.numerics.encoding import Array, Operand
 from armnn_py.runtime.model import Model
 from armnn_py.tools.labels import Labels, LabelSource
@@ -33,13 +34,13 @@ def real_values(array: Array, info: TensorInfo) -> Array:
     return Operand(array, info.encoding).real()
 
 
-def _detection_outputs(model: Model) -> list[str]:
-    """The names of the boxes, classes, scores and count, which converters put in different orders."""
-    names = {tensor: name for name, tensor in model.graph.outputs.items()}
+def _detector(model: Model, outputs: Mapping[str, Array]) -> tuple[list[Array], int] | None:
+    """Boxes, classes, scores and count, which converters put in any order, and how many classes there are."""
+    arrays = {tensor: outputs[name] for name, tensor in model.graph.outputs.items() if name in outputs}
     for layer in model.graph.layers:
-        if layer.operator.kind == "DetectionPostProcess" and all(tensor in names for tensor in layer.outputs):
-            return [names[tensor] for tensor in layer.outputs]
-    return []
+        if isinstance(layer.operator, PostProcess) and all(tensor in arrays for tensor in layer.outputs):
+            return [arrays[tensor] for tensor in layer.outputs], layer.operator.classes
+    return None
 
 
 def _detections(arrays: list[Array], labels: Labels, threshold: float) -> Interpretation:
@@ -81,8 +82,8 @@ def interpret(
     threshold: float = 0.4,
 ) -> Interpretation:
     """The `top` classes of the first output, or the detections that score at least `threshold`."""
-    if (names := _detection_outputs(model)) and all(name in outputs for name in names):
-        return _detections([outputs[name] for name in names], labels(None), threshold)
+    if detector := _detector(model, outputs):
+        return _detections(detector[0], labels(detector[1]), threshold)
     name, output = next(iter(outputs.items()))
     if output.size > 1 and output.size == max(output.shape):
         named, scores = labels(output.size), real_values(output, model.outputs[name]).ravel()

@@ -56,10 +56,10 @@ def _tensor_report(tensor: Tensor, converted: acl.Tensor | None) -> TensorReport
 
 def _layer_report(number: int, placed: Placement) -> LayerReport:
     """An accelerated layer shows the very descriptions that its kernel was built from."""
-    layer, workload = placed.accepted.layer, placed.accepted.prepared
+    layer, workload = placed.accepted.layer, getattr(placed.accepted.prepared, "workload", None)
     sides = []
     for side in ("inputs", "outputs"):
-        converted = dict(enumerate(getattr(workload, side) if isinstance(workload, acl.Workload) else ()))
+        converted = dict(enumerate(getattr(workload, side) if workload else ()))
         tensors = enumerate(getattr(layer, side))
         sides.append(
             [_tensor_report(tensor, converted.get(position)) for position, tensor in tensors if tensor]
@@ -89,9 +89,9 @@ def find_layer(model: Model, layer: str | int) -> LayerReport:
 def listing(model: Model, layer: str | int, form: ListingForm = "ir") -> str:
     """The code that was generated for a layer: LLVM IR or assembly, or on a GPU the OpenCL source."""
     report = find_layer(model, layer)
-    programs = (step.run for step in model.plan().steps if isinstance(step.run, Inspectable))
-    if code := "".join(program.listing(report.layer, form) for program in programs):
-        return code
+    for step in model.plan().steps:
+        if isinstance(step.run, Inspectable) and (code := step.run.listing(report.layer, form)):
+            return code
     raise InputError(f"layer {report.layer!r} has no generated code: its kernel is {report.kernel!r}")
 
 

@@ -18,7 +18,8 @@ from armnn_py.tools.files import PathLike, read_text, reporting
 _NUMBER = re.compile(r"[^\s,;\[\]\"\x1a]+")
 # "1,5 2,5" and "1,5;2,5" are two numbers in much of the world, and four elsewhere.
 _MIXED_SEPARATORS = re.compile(r"\d,\d+(?:[ \t]*;[ \t]*|[ \t]+)[-+\d]|\d(?:[ \t]*;[ \t]*|[ \t]+)[-+]?\d+,\d")
-_MISSING_VALUE = re.compile(r"[,;][ \t]*[,;][ \t]*[-+.\d]")
+_MISSING_VALUE = re.compile(r"(?:^|[,;])[ \t]*[,;][ \t]*[-+.\d]", re.MULTILINE)
+_COMMA_IN_A_CELL = re.compile(r'"[-+]?[\d.]+,[\d.,]+"')
 
 
 def _located(text: str, match: re.Match[str]) -> str:
@@ -36,10 +37,10 @@ def _is_number(word: str) -> bool:
 
 def _parse_numbers(text: str, whole: bool) -> Array:
     text = text.replace("\N{MINUS SIGN}", "-")
-    if match := _MIXED_SEPARATORS.search(text):
-        raise InputError(f"{_located(text, match)} may have a decimal comma; use points, and one separator")
+    if match := _MIXED_SEPARATORS.search(text) or _COMMA_IN_A_CELL.search(text):
+        raise InputError(f"{_located(text, match)} may have a comma inside a number; write 1234.5")
     if match := _MISSING_VALUE.search(text):
-        raise InputError(f"{_located(text, match)} lacks a value between two separators")
+        raise InputError(f"{_located(text, match)} lacks a value before a separator")
     words = _NUMBER.findall(text)
     # float64 cannot hold every 64-bit integer.
     for dtype in (np.int64, np.uint64, np.float64) if whole else (np.float64,):

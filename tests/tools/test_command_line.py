@@ -12,6 +12,8 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from PIL import Image
 
+from tests.tools import small_models
+
 RUN = "run examples/shapes.tflite"
 AWKWARD = '[bold]<b>&"\\N\x1b[2J'
 
@@ -95,6 +97,17 @@ def test_a_mask_is_drawn_where_its_class_is(command):
     assert [(found["label"], found["score"]) for found in run["mask"]] == [("red", 0.75), ("blue", 0.25)]
     changed = (np.asarray(Image.open("out.png")) != np.asarray(photo)).any(axis=2)
     assert changed[300:].all() and not changed[100:300].any()
+
+
+def test_a_detection_is_drawn_where_its_box_is(command):
+    Path("model.tflite").write_bytes(small_models.detector())
+    Path("labels.txt").write_text("???\ncat\ndog")
+    Image.new("RGB", (800, 400), "white").save("photo.png")
+    (run,) = command("run model.tflite photo.png --labels labels.txt --draw out.png --json").json
+    assert run["detections"] == [{"label": "dog", "number": 1, "score": 0.75, "box": [0.5, 0.25, 0.75, 0.75]}]
+    rows, columns = np.nonzero((np.asarray(Image.open("out.png")) != 255).any(axis=2))
+    assert (columns.min(), columns.max(), rows.max()) == (400, 600, 300)
+    assert "nothing was detected" in command("run model.tflite photo.png --threshold 0.8").out
 
 
 def test_repeated_runs_and_the_time_limit(command):

@@ -135,7 +135,8 @@ def test_text_tensors(saved, content):
         (b"1 2\n3 x", "line 2: 'x' is not a number"),
         (b"1 2 3 128", "128 does not fit int8"),
         (b"1 2 3 0.5", "0.5 does not fit int8.*--quantize-input"),
-        (b"1,5 2,5", "decimal comma"),
+        (b"1,5 2,5", "comma inside a number"),
+        (b'"1,005",2,3', "comma inside a number"),
         (b"1,,2,3,4", "lacks a value"),
     ],
 )
