@@ -152,3 +152,9 @@ class TensorInfo:
         result = object.__new__(TensorInfo)
         result.__dict__.update(self.__dict__, shape=_as_shape(shape), is_constant=is_constant)
         return result
+
+
+def check_one_storage(*infos: TensorInfo) -> None:
+    """All store the same NumPy type, whatever their quantization."""
+    if len({info.dtype for info in infos}) > 1:
+        raise ValueError(f"needs tensors of one type, not {', '.join(str(info.data_type) for info in infos)}")

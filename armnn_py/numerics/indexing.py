@@ -24,6 +24,8 @@ class Combination(Enum):
 
 
 def checked(indices: Array, size: int, from_end: bool) -> Array:
+    if indices.dtype.kind not in "iu":
+        raise ValueError(f"indices must be integers, not {indices.dtype}")
     lowest = -size if from_end else 0
     for extreme in (int(indices.min()), int(indices.max())) if indices.size else ():
         if not lowest <= extreme < size:

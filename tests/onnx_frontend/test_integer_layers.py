@@ -249,3 +249,17 @@ def test_other_operators_see_the_stored_integers():
     stored = sketch.quantized(Fed(np.float32([1, 2, 3])), 0.5, np.uint8(10))
     sketch("Pad", sketch("Add", stored, stored), np.int64([1, 0]))
     assert_on_every_backend(sketch, np.uint8([0, 24, 28, 32]))
+
+
+def test_a_quantized_block_runs_on_generated_kernels_alone():
+    draw, sketch = Draw(0), Sketch()
+    images = sketch.dequantized(Fed(draw.stored(np.uint8, (1, 8, 6, 6))), 0.02, np.uint8(120))
+    weights = sketch.dequantized(draw.stored(np.int8, (8, 8, 3, 3)), draw.scale(8), None, axis=0)
+    features = sketch.quantized(
+        sketch("Relu", sketch("Conv", images, weights, pads=[1] * 4)), 0.3, np.uint8(0)
+    )
+    sketch.quantized(sketch("Add", sketch.dequantized(features, 0.3, np.uint8(0)), images), 0.3, np.uint8(9))
+    placement = sketch.load(["CpuAcc"]).placement
+    assert {placed.kernel for placed in placement} - {"view"} == {"native"}
+    assert {placed.operator for placed in placement}.isdisjoint({"Quantize", "Dequantize"})
+    assert_within_a_step_and_alike(sketch)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from armnn_py.graph.operator import Elementwise, Encodings
-from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.graph.operators.checks import Infos, required
+from armnn_py.graph.tensor_info import TensorInfo, check_one_storage
 from armnn_py.numerics import binary, casting, quantization, unary
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Bounds, Operand, Shape
 from armnn_py.numerics.quantization import Rounding
@@ -43,6 +44,11 @@ class ElementwiseBinary(Broadcasting):
     activation: Bounds = UNBOUNDED
     rounding: Rounding = Rounding.TFLITE
 
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        operands = required(inputs, 2)
+        if not any(info.scales for info in operands):
+            check_one_storage(*operands)
+
     def evaluate(self, outputs: Encodings, left: Operand, right: Operand) -> list[Array]:
         return [binary.binary(self.operation, left, right, outputs[0], self.activation, self.rounding)]
 
@@ -67,6 +73,9 @@ class Dequantize(Broadcasting):
 class Relabel(Broadcasting):
     """The same stored elements, under the output's quantization."""
 
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        check_one_storage(*required(inputs, 1), *outputs)
+
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
         return [source.array]
 
@@ -86,7 +95,7 @@ class Cast(Broadcasting):
 class BitCast(Broadcasting):
     """The same bits, as another type of the same width."""
 
-    def validate(self, inputs: Sequence[TensorInfo | None], outputs: Sequence[TensorInfo]) -> None:
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
         if len({casting.bit_width(info.dtype) for info in (*inputs, *outputs) if info}) != 1:
             raise ValueError(f"{outputs[0].data_type} has another width than the input's type")
 
@@ -96,6 +105,9 @@ class BitCast(Broadcasting):
 
 @dataclass(frozen=True)
 class Select(Broadcasting):
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        check_one_storage(*required(inputs, 3)[1:], *outputs)
+
     def evaluate(
         self, outputs: Encodings, condition: Operand, chosen: Operand, other: Operand
     ) -> list[Array]:

@@ -1,10 +1,13 @@
 """Layers that rearrange elements."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from armnn_py.graph.operator import Encodings, Movement, Operator
+from armnn_py.graph.operators.checks import Infos, required
+from armnn_py.graph.tensor_info import TensorInfo, check_one_storage
 from armnn_py.numerics import movement
 from armnn_py.numerics.encoding import Array, Operand, Shape
 from armnn_py.numerics.windows import Pads
@@ -95,6 +98,9 @@ class Concat(Operator):
     """Joins tensors that have the output's type and quantization."""
 
     axis: int
+
+    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        check_one_storage(*required(inputs, max(len(inputs), 1)), *outputs)
 
     def infer(self, *parts: Shape) -> list[Shape]:
         return [movement.concatenated(parts, self.axis)]

@@ -18,7 +18,6 @@ from armnn_py.frontends.onnx.lowering.layout import (
 from armnn_py.frontends.onnx.node import Node, lowers
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operators.reducing import Pooling, Reduce
-from armnn_py.graph.operators.sampling import ArgMaxPooling
 from armnn_py.graph.operators.weighted import Convolution
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.encoding import Shape
@@ -72,6 +71,8 @@ def max_pool(build: Builder, node: Node) -> list[Tensor]:
     )
     if not node.wants(1):
         return [largest]
+    from armnn_py.graph.operators.sampling import ArgMaxPooling  # Rare, and slow to import.
+
     operator = ArgMaxPooling(at_least_2d(read_window(node, size)), column_major)
     return [
         largest,
