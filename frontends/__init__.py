@@ -5,15 +5,16 @@ from pathlib import Path
 from armnn_py.errors import InputError, ModelError
 from armnn_py.graph.graph import Graph
 
-_TFLITE_IDENTIFIER = slice(4, 8), b"TFL3"
+
+def is_tflite(content: bytes) -> bool:
+    return content[4:8] == b"TFL3"
 
 
 def parse(content: bytes, folder: Path | None = None, signature: str | None = None) -> Graph:
     """Tell the format from the content. `folder` is where the model's external data may lie."""
     if not content:
         raise ModelError("the model is empty")
-    position, identifier = _TFLITE_IDENTIFIER
-    if content[position] == identifier:
+    if is_tflite(content):
         from armnn_py.frontends.tflite import parse_tflite
 
         return parse_tflite(content, signature)
@@ -22,3 +23,12 @@ def parse(content: bytes, folder: Path | None = None, signature: str | None = No
     from armnn_py.frontends.onnx import parse_onnx
 
     return parse_onnx(content, folder)
+
+
+def self_contained(content: bytes, folder: Path) -> bytes:
+    """The same model, with any data that it keeps in `folder` inside it."""
+    if is_tflite(content):
+        return content
+    from armnn_py.frontends.onnx.embedding import with_embedded_data
+
+    return with_embedded_data(content, folder)

@@ -1,5 +1,6 @@
 """How much a model may ask for. Each limit is checked before the memory or time is spent."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,16 +46,23 @@ class Limits:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Make these the `current_limits` of this thread."""
-        token = _CURRENT.set(self)
+        token = _CURRENT.set((self, itertools.count(1)))
         try:
             yield
         finally:
             _CURRENT.reset(token)
 
 
-_CURRENT = ContextVar("limits", default=Limits())  # noqa: B039
+_DEFAULTS = Limits()
+_CURRENT: ContextVar[tuple[Limits, Iterator[int]]] = ContextVar("limits and loop iterations")
 
 
 def current_limits() -> Limits:
     """The limits of the model that is being loaded or run."""
-    return _CURRENT.get()
+    return _CURRENT.get((_DEFAULTS,))[0]
+
+
+def count_iteration() -> None:
+    """Count a step of a loop. All loops of a call share the limit, or nested ones would multiply it."""
+    limits, iterations = _CURRENT.get((_DEFAULTS, iter([1])))
+    limits.check("loop_iterations", next(iterations))

@@ -1,6 +1,5 @@
 """Rules that turn Dequantize, float layer, Quantize into one layer on 8-bit integers."""
 
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.operator import Elementwise, Operator
 from armnn_py.graph.operators.elementwise import (
     Activation,
-    Cast,
     ElementwiseBinary,
     ElementwiseUnary,
     Quantize,
@@ -88,12 +86,7 @@ def _integer_weights(editor: Editor, operator: Operator, weights: Tensor | None)
         return None
     if info.dtype.itemsize != 1 or not info.is_quantized or min(info.scales, default=1) <= 0:
         return None
-    # Types narrower than a byte are widened, so that the kernels for bytes serve them.
-    return (
-        stored
-        if info.dtype.kind in "iu"
-        else editor.add(Cast(), [stored], replace(info, data_type=DataType.QAsymmS8))
-    )
+    return stored
 
 
 def _integer_bias(editor: Editor, bias: Tensor, scales: Array, output_scale: float) -> Tensor | None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from armnn_py.graph.graph import Graph
-from armnn_py.passes import activations, conversions, integer_layers, padding, simplify, transposes, weights
+from armnn_py.passes import activations, conversions, integer_layers, simplify, transposes, weights, windows
 from armnn_py.passes.constants import DerivedConstants
 from armnn_py.passes.rewriting import Editor, Rule
 
@@ -14,6 +14,7 @@ PASSES: dict[str, tuple[Rule, ...]] = {
     "move to channels-last": (
         *_TIDYING,
         simplify.remove_broadcast,
+        windows.batched_blocks_as_dilation,
         activations.extreme_as_clamp,
         transposes.sink_through_elementwise,
         transposes.sink_through_axes,
@@ -37,12 +38,14 @@ PASSES: dict[str, tuple[Rule, ...]] = {
         *_TIDYING,
         transposes.transpose_as_reshape,
         transposes.fold_flatten_into_dense,
-        padding.fold_pad_into_convolution,
-        padding.fold_pad_into_pooling,
+        windows.fold_pad_into_convolution,
+        windows.fold_pad_into_pooling,
+        weights.widen_weights,
         weights.fold_batch_norm,
         activations.fuse_activation,
         simplify.squash_equal_siblings,
     ),
+    "suit the kernels": (*_TIDYING, windows.lift_to_two_dimensions),
 }
 
 

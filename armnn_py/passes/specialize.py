@@ -1,6 +1,6 @@
 """Fixing a graph's shapes for one set of inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from armnn_py.errors import ModelError, blame
 from armnn_py.graph.graph import Graph, Layer, State, Tensor
 from armnn_py.graph.operator import Deferred
+from armnn_py.graph.operators.control_flow import If
 from armnn_py.graph.operators.elementwise import Dequantize
 from armnn_py.graph.operators.movement import ShapeOf
 from armnn_py.graph.verification import verify_layer, verify_shape
@@ -66,6 +67,36 @@ def _specialized_sources(graph: Graph, shapes: Sequence[Shape | None]) -> dict[T
     return copies
 
 
+def _known_branch(layer: Layer) -> Graph | None:
+    """The body that an If is bound to take, if its tensors can stand for the layer's own."""
+    condition = layer.inputs[0] if layer.inputs else None
+    if not isinstance(layer.operator, If) or condition is None or condition.data is None:
+        return None
+    body = layer.operator.branch(condition.data)
+    pairs = zip([*body.sources, *body.results], [*layer.inputs[1:], *layer.outputs], strict=True)
+    return (
+        body if all(outer and inner.info.is_type_space_match(outer.info) for inner, outer in pairs) else None
+    )
+
+
+def _specialized_layers(graph: Graph, copies: dict[Any, Any], constants: DerivedConstants) -> Iterator[Layer]:
+    """The layers that are left to run. `copies` maps each tensor to its specialized form, and grows."""
+    for old in graph.layers:
+        with blame(old):
+            layer = _specialized_layer(old, [copies.get(tensor, tensor) for tensor in old.inputs])
+            body = _known_branch(layer)
+        if body is not None:
+            copies.update(zip(body.sources, layer.inputs[1:]))
+            yield from _specialized_layers(body, copies, constants)
+            outputs = [copies.get(tensor, tensor) for tensor in body.results]
+        elif (folded := _folded(layer, constants)) is not None:
+            outputs = folded
+        else:
+            outputs = list(layer.outputs)
+            yield layer
+        copies.update(zip(old.outputs, outputs))
+
+
 def specialize(
     graph: Graph, shapes: Sequence[Shape | None], constants: DerivedConstants | None = None
 ) -> Graph:
@@ -76,13 +107,7 @@ def specialize(
     constants = constants or DerivedConstants()
     constants.begin_plan()
     copies: dict[Any, Tensor] = _specialized_sources(graph, shapes)
-    layers = []
-    for old in graph.layers:
-        with blame(old):
-            layer = _specialized_layer(old, [copies.get(tensor, tensor) for tensor in old.inputs])
-        if (folded := _folded(layer, constants)) is None:
-            layers.append(layer)
-        copies.update(zip(old.outputs, folded or layer.outputs))
+    layers = list(_specialized_layers(graph, copies, constants))
     return Graph(
         {name: copies[tensor] for name, tensor in graph.inputs.items()},
         {name: copies.get(tensor, tensor) for name, tensor in graph.outputs.items()},

@@ -14,6 +14,9 @@ from armnn_py.numerics.reduction import positive_axes
 from armnn_py.passes.rewriting import Editor, Match, Rewrite, info_of, instead, rule
 from armnn_py.passes.simplify import earlier_output, keeps_meaning
 
+# Marks a layer that a transpose has passed: another operand's transpose must not turn it back.
+_SETTLED = "settled"
+
 
 def _inverse(order: Shape) -> Shape:
     return tuple(sorted(range(len(order)), key=order.__getitem__))
@@ -37,6 +40,7 @@ def _then_transpose(
     editor: Editor, layer: Layer, operator: Operator, inputs: Sequence[Tensor], moved: Match, order: Shape
 ) -> Layer:
     inner = editor.add(operator, inputs, info_of(layer), layer.name)
+    editor.notes[_SETTLED, inner] = inner
     return instead(layer, Transpose(order), [inner], moved.layer.name)
 
 
@@ -82,7 +86,12 @@ def sink_through_elementwise(editor: Editor, operator: Operator, layer: Layer, *
     rank = len(info_of(layer).shape)
     candidates = [found for tensor in inputs if (found := _transposed(editor, tensor))]
     candidates = [found for found in candidates if len(found.operator.order) == rank]
-    if not candidates or None in inputs or not _has_one_scale(layer):
+    if (
+        not candidates
+        or None in inputs
+        or (_SETTLED, *layer.outputs) in editor.notes
+        or not _has_one_scale(layer)
+    ):
         return None
     moved = max(candidates, key=lambda found: found.source.info.num_elements)
     order = moved.operator.order

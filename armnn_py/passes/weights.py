@@ -6,7 +6,8 @@ import numpy as np
 
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Layer, Tensor
-from armnn_py.graph.operators.elementwise import ElementwiseBinary
+from armnn_py.graph.operator import Operator
+from armnn_py.graph.operators.elementwise import Cast, ElementwiseBinary
 from armnn_py.graph.operators.movement import Reshape, Transpose
 from armnn_py.graph.operators.weighted import BatchMatMul, FullyConnected, Weighted
 from armnn_py.graph.tensor_info import TensorInfo
@@ -111,3 +112,17 @@ def fold_batch_norm(editor: Editor, operator: ElementwiseBinary, layer: Layer, *
     bias = editor.add(step, [editor.add(Reshape((-1,)), [tensor]) for tensor in (bias, vector)])
     fused = replace(inner.operator, activation=operator.activation)
     return instead(layer, fused, [source, weights, bias], inner.layer.name)
+
+
+@rule(Weighted, BatchMatMul)
+def widen_weights(editor: Editor, operator: Operator, layer: Layer, source: Tensor, *rest: Tensor) -> Rewrite:
+    """Constant 4-bit weights -> the same numbers in bytes, for which there are kernels."""
+    weights, info = rest[0], rest[0].info
+    if (
+        weights.data is None
+        or not (source.info.is_quantized and info.is_quantized)
+        or info.dtype.kind in "iu"
+    ):
+        return None
+    widened = editor.add(Cast(), [weights], replace(info, data_type=DataType.QAsymmS8))
+    return instead(layer, operator, [source, widened, *rest[1:]])

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.errors import InputError
+from armnn_py.errors import InputError, blame
+from armnn_py.graph.containers import pack
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array
 from armnn_py.runtime.edges import unknown_name
@@ -40,7 +41,15 @@ def _described(info: TensorInfo) -> str:
     return f"an array of {info.dtype} with {shape}"
 
 
+def _packed(name: str, info: TensorInfo, value: Any) -> Array:
+    element = TensorInfo(None, info.data_type)
+    with blame(f"in {name!r}"):
+        return pack(value, info.containers, lambda item: np.asarray(_checked(name, element, item)))
+
+
 def _checked(name: str, info: TensorInfo, value: Any) -> Any:
+    if info.containers:
+        return _packed(name, info, value)
     if type(value) is not np.ndarray and not is_on_device(value):
         if not isinstance(value, np.ndarray | np.generic):
             raise InputError(f"input {name!r} is a {type(value).__name__}, expected {_described(info)}")

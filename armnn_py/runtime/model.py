@@ -83,7 +83,9 @@ class Model:
                 return {only_output: run((inputs,))[0]}
             return dict(zip(self._output_names, run((inputs,))))
         arrays = arranged(inputs, self.inputs)
-        plan = self._plan_for_call([array.shape for array in arrays])
+        plan = self._plan_for_call(
+            [None if info.containers else array.shape for info, array in zip(self.inputs.values(), arrays)]
+        )
         if not plan.takes_device_arrays:
             arrays = [np.asarray(array) if is_on_device(array) else array for array in arrays]
         if not self._initial_state:
@@ -100,7 +102,7 @@ class Model:
         with blame(self._source.label):
             plan = self._planner.plan(shapes)
         self._latest = _Latest(plan, shapes)
-        if len(shapes) == 1 and not self._initial_state:
+        if len(shapes) == 1 and shapes[0] is not None and not self._initial_state:
             (info,), names = self.inputs.values(), self._output_names
             self._shortcut = (shapes[0], info.dtype, plan.run, names[0] if len(names) == 1 else None)
         return plan
@@ -151,7 +153,11 @@ class Model:
         return Model(self._source, replace(self.options, **changes), self.graph)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._source, self.options), {"state": [np.asarray(array) for array in self.state]}
+        return (
+            Model,
+            (self._source.portable(), self.options),
+            {"state": [np.asarray(array) for array in self.state]},
+        )
 
     def __repr__(self) -> str:
         return f"<armnn_py.Model of {self._source.label}: {list(self.inputs)} -> {list(self.outputs)}>"

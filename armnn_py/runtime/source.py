@@ -40,6 +40,13 @@ class Source(NamedTuple):
             raise InputError(f"signature {signature!r} was asked for, but only TFLite models have signatures")
         return cls(graph, "the network")
 
+    def portable(self) -> "Source":
+        """A source that needs no file."""
+        if self.folder is None or isinstance(self.content, Graph):
+            return self
+        with blame(self.label):
+            return self._replace(content=frontends.self_contained(self.content, self.folder), folder=None)
+
     def parse(self, limits: Limits) -> Graph:
         """The verified graph."""
         with blame(self.label), limits.applied():

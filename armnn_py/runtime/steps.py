@@ -2,12 +2,11 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from armnn_py.backends.interface import Backend, Executable
 from armnn_py.errors import ModelError, blame
+from armnn_py.graph.containers import unpack
 from armnn_py.graph.evaluation import value_of
 from armnn_py.graph.graph import Graph, Tensor
 from armnn_py.graph.limits import Limits
@@ -62,20 +61,14 @@ def compile_steps(
     return steps[::-1]
 
 
-def _check_result(tensor: Tensor, value: Any) -> None:
+def _check_result(tensor: Tensor, value: Array) -> None:
     """Compiled kernels trust the plan, so nothing that contradicts it may reach them, or the caller."""
     info = tensor.info
-    if isinstance(value, np.ndarray) and (value.dtype != info.dtype or not info.shape.admits(value.shape)):
+    if value.dtype != info.dtype or not info.shape.admits(value.shape):
         raise ModelError(
             f"tensor {tensor.name!r} came out as {value.dtype}{value.shape}, "
             f"but should be {info.dtype}{info.shape}"
         )
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_copied, value))
-    return None if value is None else np.array(value, order="C")
 
 
 class StepRunner:
@@ -100,6 +93,6 @@ class StepRunner:
                     del values[tensor]
         with blame("copying the outputs"):
             return [
-                values[each] if is_fresh else _copied(value_of(each, values))
+                values[each] if is_fresh else unpack(value_of(each, values), each.info.containers)
                 for each, is_fresh in self._results
             ]
