@@ -109,7 +109,7 @@ class Wiring:
     @step
     def output(self, name: str, source: Tensor | Sequence[Tensor], index: int = 0) -> None:
         """`source` is a tensor, or the results of a layer, of which `index` selects one."""
-        results = source if isinstance(source, list | tuple) else [source]
+        results = list(source) if isinstance(source, Sequence) else [source]
         if not isinstance(name, str) or name in self._graph.outputs:
             raise ValueError(f"needs a name that no other output has, not {name!r}")
         if not 0 <= index < len(results):

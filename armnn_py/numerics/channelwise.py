@@ -8,8 +8,8 @@ from armnn_py.numerics.blocks import image_sizes
 from armnn_py.numerics.encoding import Array, Shape
 
 # Each box has x, y, width, height and a confidence before its class scores.
-_BOX_CHANNELS = 5
-_SIZE_CHANNELS = slice(2, 4)
+BOX_CHANNELS = 5
+SIZE_CHANNELS = slice(2, 4)
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,17 @@ class YoloActivation:
     classes: int
 
     def output_shapes(self, images: Shape) -> list[Shape]:
-        if self.classes < 1 or image_sizes(images)[-1] % (self.classes + _BOX_CHANNELS):
+        if self.classes < 1 or image_sizes(images)[-1] % (self.classes + BOX_CHANNELS):
             raise ValueError(
-                f"needs at least one class, and channels in multiples of the classes + {_BOX_CHANNELS}, "
+                f"needs at least one class, and channels in multiples of the classes + {BOX_CHANNELS}, "
                 f"not {self.classes} classes in {images[-1]} channels"
             )
         return [images]
 
     def compute(self, images: Array) -> list[Array]:
-        boxes = images.reshape(-1, self.classes + _BOX_CHANNELS)
+        boxes = images.reshape(-1, self.classes + BOX_CHANNELS)
         results = 1 / (1 + np.exp(-boxes))
-        results[:, _SIZE_CHANNELS] = boxes[:, _SIZE_CHANNELS]
+        results[:, SIZE_CHANNELS] = boxes[:, SIZE_CHANNELS]
         return [results.reshape(images.shape)]
 
 

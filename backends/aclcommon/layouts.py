@@ -42,7 +42,7 @@ def ConvertTensorInfoLayout(info: TensorInfo, source: DataLayout, target: DataLa
         tuple(np.reshape(values, blocks).transpose(order).ravel().tolist()) if len(values) > 1 else values
         for values in (info.scales, info.offsets)
     )
-    return replace(moved, scales=scales, offsets=offsets)
+    return replace(moved, scales=scales, offsets=tuple(map(int, offsets)))
 
 
 @conversion

@@ -12,13 +12,19 @@ if TYPE_CHECKING:
     from armnn_py.backends.compute.function import *
     from armnn_py.backends.compute.functions.blocks import *
     from armnn_py.backends.compute.functions.detection import *
+    from armnn_py.backends.compute.functions.dynamic_quantization import *
+    from armnn_py.backends.compute.functions.dynamic_range import *
     from armnn_py.backends.compute.functions.elementwise import *
+    from armnn_py.backends.compute.functions.indexing import *
+    from armnn_py.backends.compute.functions.layer_normalization import *
     from armnn_py.backends.compute.functions.matmul import *
     from armnn_py.backends.compute.functions.movement import *
     from armnn_py.backends.compute.functions.normalization import *
     from armnn_py.backends.compute.functions.reducing import *
     from armnn_py.backends.compute.functions.regions import *
     from armnn_py.backends.compute.functions.resampling import *
+    from armnn_py.backends.compute.functions.searching import *
+    from armnn_py.backends.compute.functions.selection import *
     from armnn_py.backends.compute.functions.weighted import *
     from armnn_py.backends.compute.quantization_info import *
     from armnn_py.backends.compute.status import *
@@ -42,16 +48,23 @@ __getattr__, __all__ = lazy_exports(
         "functions.blocks": "ChannelShuffleLayer DepthToSpaceLayer ReorgLayer UpsampleLayer",
         "functions.detection": """DetectionOutputLayer DetectionOutputLayerCodeType DetectionOutputLayerInfo
             DetectionPostProcessLayer DetectionPostProcessLayerInfo PriorBoxLayer PriorBoxLayerInfo""",
+        "functions.dynamic_quantization": """DynamicQuantizationLayer IntegerConvolutionLayer
+            IntegerMatMulLayer""",
+        "functions.dynamic_range": "RoundRowsLayer",
         "functions.elementwise": """ActivationLayer CastLayer DequantizationLayer EltwiseLayer LookupLayer
             PReluLayer QuantizationLayer RelabelLayer Rounding UnaryEltwiseLayer""",
+        "functions.indexing": "GatherLayer GatherNdLayer",
+        "functions.layer_normalization": "LayerNormalizationLayer",
         "functions.matmul": "MatMulLayer",
         "functions.movement": """ConcatenateLayer PadLayer PermuteLayer ReshapeLayer SliceLayer
             StridedSliceLayer""",
         "functions.normalization": "L2NormalizeLayer NormalizePlanarYUVLayer YOLOLayer",
-        "functions.reducing": "ArgMinMaxLayer PoolingLayer ReductionLayer SoftmaxLayer",
+        "functions.reducing": "PoolingLayer ReductionLayer SoftmaxLayer",
         "functions.regions": """BoundingBoxTransformInfo BoundingBoxTransformLayer GenerateProposalsInfo
             GenerateProposalsLayer ROIAlignLayer ROIPoolingLayerInfo""",
         "functions.resampling": "DeconvolutionLayer ScaleLayer",
+        "functions.searching": "ArgMinMaxLayer",
+        "functions.selection": "BroadcastLayer SelectLayer",
         "functions.weighted": "ConvolutionLayer DepthwiseConvolutionLayer FullyConnectedLayer",
         "quantization_info": "QuantizationInfo UniformQuantizationInfo",
         "status": "ErrorCode Status",

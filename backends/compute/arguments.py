@@ -8,6 +8,7 @@ from enum import Enum
 from types import UnionType
 from typing import Any, get_args, get_origin
 
+from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import Tensor, TensorInfo
 from armnn_py.backends.compute.tensor_shape import TensorShape
 
@@ -70,9 +71,8 @@ def _converted(value: Any, kind: Any) -> Any:
     elif hasattr(kind, "_fields") and isinstance(value, Iterable):
         return conformed(kind(*value))
     elif isinstance(value, kind):
-        return (
-            conformed(value) if dataclasses.is_dataclass(kind) and kind.__dataclass_params__.init else value
-        )
+        has_plain_fields = dataclasses.is_dataclass(value) and not isinstance(value, QuantizationInfo)
+        return conformed(value) if has_plain_fields else value
     elif isinstance(value, Enum) and isinstance(value.value, kind):
         return value.value
     raise TypeError

@@ -288,11 +288,12 @@ class Workload:
         if self._indirect is None:
             return self._compute(arrays)
         detached, steps = self._indirect
-        values: dict[Tensor | None, Any] = {None: None}
+        values: dict[Tensor | None, Any] = {}
         for tensor, array in zip(detached.inputs, arrays):
             values[tensor] = None if tensor is None or array is None else array.reshape(tensor.info.shape)
         for step in steps:
-            values.update(zip(step.outputs, step._compute([values[tensor] for tensor in step.inputs])))
+            operands = [values.get(tensor, tensor and tensor.data) for tensor in step.inputs]
+            values.update(zip(step.outputs, step._compute(operands)))
         return [values[made].reshape(own.info.shape) for made, own in zip(detached.outputs, self.outputs)]
 
     def _compute(self, arrays: Sequence[Array | None]) -> list[Array]:

@@ -53,6 +53,12 @@ def require_same_type(source: TensorInfo, other: TensorInfo, role: str = "the ou
         raise ValueError(f"{role} has data type {other.type_name}, expected {source.type_name}")
 
 
+def require_same_elements(source: TensorInfo, output: TensorInfo) -> None:
+    """The same NumPy type, whatever its elements stand for."""
+    if source.dtype != output.dtype:
+        require_same_type(source, output)
+
+
 def require_type(info: TensorInfo, allowed: Collection[DataType], role: str = "the input") -> None:
     if info.data_type not in allowed:
         names = ", ".join(kind.name for kind in allowed)

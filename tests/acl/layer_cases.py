@@ -213,12 +213,7 @@ CASES = {
         steps=1,
     ),
     "Reorg": _on_images((2,), lambda x: definitions.reorg(x, 2), lambda net, x: net.reorg(x, 2)),
-    "Reshape": Case(
-        lambda data: [data.values(2, 3, 4, 5)],
-        ((20, 6),),
-        lambda x: x.reshape(6, 20),
-        lambda net, x: net.reshape(x, (6, -1)),
-    ),
+    "Reshape": Case(_one_image, (), lambda x: x.reshape(6, -1), lambda net, x: net.reshape(x, (6, -1))),
     "ROIAlign": _on_images(
         (ROI_POOLING,),
         lambda *arrays: definitions.roi_align(*arrays, ROI_POOLING),
@@ -284,6 +279,8 @@ def make_tensors(name, data_type="F32", layout=NCHW, size=1):
             stored = tensors.quantized(array, data_type, SCALE, OFFSETS[data_type])
         stored.info.data_layout = layout
         inputs.append(stored)
+    if name == "Reshape":
+        return inputs, [acl.Tensor(inputs[0].info.with_shape((6, inputs[0].data.size // 6)))]
     if name == "Quantization":
         return inputs, [tensors.output("QASYMM8", 0.05, 100)]
     return inputs, [acl.Tensor() for _ in range(function_of(name).output_count)]

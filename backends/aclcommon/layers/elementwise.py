@@ -54,3 +54,8 @@ def _relabel(operator: elementwise.Relabel, _: TensorInfo) -> acl.Function:
 def _cast(operator: elementwise.Cast, _: TensorInfo) -> acl.Function:
     """The operator's options are for 8-bit floats, which do not convert."""
     return acl.CastLayer()
+
+
+@build_function.register
+def _select(operator: elementwise.Select, *_: TensorInfo) -> acl.Function:
+    return acl.SelectLayer()

@@ -34,3 +34,8 @@ def _slice(operator: movement.Slice, _: TensorInfo) -> acl.Function:
 def _concat(operator: movement.Concat, first: TensorInfo, *_: TensorInfo) -> acl.Function:
     axis = aclcommon.ComputePositiveAxis(operator.axis, first)
     return acl.ConcatenateLayer(aclcommon.ComputeAclAxis(axis, first))
+
+
+@build_function.register
+def _broadcast(operator: movement.BroadcastTo, _: TensorInfo) -> acl.Function:
+    return acl.BroadcastLayer(aclcommon.BuildArmComputeTensorShape(operator.shape))

@@ -60,3 +60,8 @@ def _dense(operator: weighted.FullyConnected, *_: TensorInfo) -> acl.Function:
 @build_function.register
 def _matmul(operator: weighted.BatchMatMul, *_: TensorInfo) -> acl.Function:
     return acl.MatMulLayer(operator.rounding)
+
+
+@build_function.register
+def _round_rows(operator: weighted.RoundRows, _: TensorInfo) -> acl.Function:
+    return acl.RoundRowsLayer(operator.row_rank, operator.asymmetric)

@@ -9,9 +9,9 @@ from armnn_py.backends.compute.function import Encodings, Infos
 from armnn_py.backends.compute.functions.formula import FormulaFunction
 from armnn_py.backends.compute.functions.image import ImageFunction
 from armnn_py.backends.compute.tensor_info import TensorInfo
+from armnn_py.numerics.detection import PostProcess
 from armnn_py.numerics.encoding import Array, Operand, Shape
 from armnn_py.numerics.formula import Formula
-from armnn_py.numerics.post_process import PostProcess
 from armnn_py.numerics.ssd import DetectionOutputLayerCodeType as DetectionOutputLayerCodeType
 from armnn_py.numerics.ssd import DetectionOutputLayerInfo, PriorBoxLayerInfo
 

@@ -220,8 +220,7 @@ class RelabelLayer(ElementwiseFunction):
     """The same stored elements, under the output's quantization."""
 
     def check_types(self, inputs: Infos, outputs: Infos) -> None:
-        if inputs[0].dtype != outputs[0].dtype:
-            validation.require_same_type(inputs[0], outputs[0])
+        validation.require_same_elements(inputs[0], outputs[0])
 
     def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
         return [source.array]
@@ -254,7 +253,7 @@ class LookupLayer(Function):
 
     def check_types(self, inputs: Infos, outputs: Infos) -> None:
         validation.require_bytes(inputs[0])
-        validation.require_same_quantization(inputs[1], outputs[0])
+        validation.require_same_elements(inputs[1], outputs[0])
 
     def evaluate(self, outputs: Encodings, source: Operand, table: Operand) -> list[Array]:
         return [table.array.take(source.array.astype(np.int16) - source.encoding.limits[0])]

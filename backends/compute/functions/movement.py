@@ -112,7 +112,7 @@ class PadLayer(Function):
         _require_dimensions(len(self.padding), len(shape), "padding")
         pads = self.numpy_pads(len(shape))
         copies = self.mode is not movement.PaddingMode.Constant
-        if copies and any(max(pair) and not size for size, pair in zip(shape, pads)):
+        if copies and any(sum(pair) > 0 and size == 0 for size, pair in zip(shape, pads)):
             raise ValueError(f"{self.mode.name} padding has nothing to copy in an empty dimension")
         return [movement.padded(shape, pads)]
 

@@ -3,21 +3,28 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from armnn_py.backends.compute import validation
+from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.descriptors import ActivationFunction, ActivationLayerInfo, numpy_axis
 from armnn_py.backends.compute.function import Encodings, Function, Infos, Steps, Workload
 from armnn_py.backends.compute.functions.elementwise import (
+    ActivationLayer,
     DequantizationLayer,
     EltwiseLayer,
+    LookupLayer,
     QuantizationLayer,
 )
 from armnn_py.backends.compute.functions.formula import FormulaFunction
 from armnn_py.backends.compute.functions.image import ImageFunction
+from armnn_py.backends.compute.functions.selection import SelectLayer
 from armnn_py.backends.compute.quantization_info import QuantizationInfo
-from armnn_py.backends.compute.tensor_info import TensorInfo
+from armnn_py.backends.compute.tensor_info import Tensor, TensorInfo
+from armnn_py.backends.compute.tensor_shape import TensorShape
 from armnn_py.numerics import channelwise, vector_norms
 from armnn_py.numerics.binary import BinaryOperation
-from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.encoding import Array, Operand, Shape, every_value
 from armnn_py.numerics.formula import Formula
 from armnn_py.numerics.output_ranges import unit_range
 from armnn_py.numerics.quantization import Rounding
@@ -98,3 +105,26 @@ class YOLOLayer(FormulaFunction, ImageFunction):
         if self.act_info.activation is not ActivationFunction.LOGISTIC:
             raise NotImplementedError(f"the activation must be LOGISTIC, not {self.act_info.activation}")
         return channelwise.YoloActivation(self.num_classes)
+
+    def _by_table(self, steps: Steps, source: Tensor, output: TensorInfo) -> list[Tensor]:
+        """What the formula makes of 8-bit values in a copied channel, and in an activated one."""
+        values = every_value(source.info.encoding)
+        boxes = values.array.repeat(self.num_classes + channelwise.BOX_CHANNELS).reshape(1, 1, 256, -1)
+        (results,) = self.evaluate([output.encoding], values._replace(array=boxes))
+        tables = (results[0, 0, :, channel].copy() for channel in (channelwise.SIZE_CHANNELS.start, 0))
+        return [
+            steps.add(LookupLayer(), source, Tensor(output.with_shape((256,)), table)) for table in tables
+        ]
+
+    def expand_nhwc(self, workload: Workload) -> Steps | None:
+        steps, source, output = Steps(workload.name), workload.input(0), workload.output.info
+        if source.info.is_quantized and source.info.element_size() > 1:
+            return None
+        if source.info.is_quantized:
+            choices = self._by_table(steps, source, output)
+        else:
+            choices = [source, steps.add(ActivationLayer(self.act_info), source)]
+        copied = np.zeros(output.shape[-1], bool)
+        copied.reshape(-1, self.num_classes + channelwise.BOX_CHANNELS)[:, channelwise.SIZE_CHANNELS] = True
+        mask = TensorInfo(TensorShape.from_numpy(copied.shape), DataType.U8, is_boolean=True)
+        return steps.finish(SelectLayer(), [Tensor(mask, copied), *choices], workload.outputs)

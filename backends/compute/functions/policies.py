@@ -1,5 +1,6 @@
 """Eltwise arithmetic under a policy that no model format uses, and so has no tuned kernel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ _OPERATIONS = {
     BinaryOperation.Sub: np.subtract,
     BinaryOperation.Mul: np.multiply,
 }
-_ROUNDERS = {
+_ROUNDERS: dict[RoundingPolicy, Callable[[Array], Array]] = {
     RoundingPolicy.TO_ZERO: np.trunc,
     RoundingPolicy.TO_NEAREST_UP: round_half_away,
     RoundingPolicy.TO_NEAREST_EVEN: np.rint,

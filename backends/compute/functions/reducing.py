@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armnn_py.backends.compute import validation
-from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.descriptors import (
     ActivationLayerInfo,
     Coordinates,
@@ -17,6 +16,7 @@ from armnn_py.backends.compute.descriptors import (
 )
 from armnn_py.backends.compute.function import Encodings, Function, Infos
 from armnn_py.backends.compute.functions.image import ImageFunction
+from armnn_py.backends.compute.functions.searching import INDEX_OPERATIONS, ArgMinMaxLayer
 from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.numerics import pooling, reduction, softmax
@@ -24,8 +24,6 @@ from armnn_py.numerics.encoding import Array, Operand, Shape
 from armnn_py.numerics.output_ranges import probability_range
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.windows import Window
-
-_INDEX_OPERATIONS = (ReductionOperation.ARG_IDX_MAX, ReductionOperation.ARG_IDX_MIN)
 
 
 @dataclass(frozen=True)
@@ -69,36 +67,6 @@ class PoolingLayer(ImageFunction):
 
 
 @dataclass(frozen=True)
-class ArgMinMaxLayer(Function):
-    """The index of the first largest or smallest element along an axis."""
-
-    axis: int
-    op: ReductionOperation
-    keep_dims: bool = False
-
-    def numpy_axis(self, rank: int) -> int:
-        return numpy_axis(self.axis, rank)
-
-    def output_shapes(self, source: TensorInfo) -> list[Shape]:
-        if self.op not in _INDEX_OPERATIONS:
-            raise ValueError(f"op must be ARG_IDX_MAX or ARG_IDX_MIN, not {self.op.name}")
-        axis = self.numpy_axis(len(source.shape))
-        if not source.shape[axis]:
-            raise ValueError(f"axis {self.axis} has no elements")
-        return [reduction.reduced_shape(source.shape, [axis], self.keep_dims)]
-
-    def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
-        return [TensorInfo(data_type=DataType.S32, data_layout=inputs[0].data_layout)]
-
-    def check_types(self, inputs: Infos, outputs: Infos) -> None:
-        validation.require_type(outputs[0], (DataType.S32, DataType.U32, DataType.S64), "the output")
-
-    def evaluate(self, outputs: Encodings, source: Operand) -> list[Array]:
-        find = source.array.argmax if self.op is ReductionOperation.ARG_IDX_MAX else source.array.argmin
-        return [find(self.numpy_axis(source.array.ndim), keepdims=self.keep_dims).astype(outputs[0].dtype)]
-
-
-@dataclass(frozen=True)
 class ReductionLayer(Function):
     """Over one axis or several. MAX and MIN cannot rescale."""
 
@@ -112,7 +80,7 @@ class ReductionLayer(Function):
         return tuple(sorted({numpy_axis(axis, rank) for axis in axes}))
 
     def completed(self, inputs: Infos, outputs: Infos) -> Function:
-        if self.op not in _INDEX_OPERATIONS:
+        if self.op not in INDEX_OPERATIONS:
             return self
         if not isinstance(self.axis, int):
             raise ValueError(f"{self.op.name} takes one axis, not {self.axis}")
