@@ -3,7 +3,17 @@
 from dataclasses import replace
 
 from armnn_py.graph.graph import Graph
-from armnn_py.passes import activations, conversions, integer_layers, simplify, transposes, weights, windows
+from armnn_py.passes import (
+    activations,
+    conversions,
+    dynamic_range,
+    integer_layers,
+    simplify,
+    transformers,
+    transposes,
+    weights,
+    windows,
+)
 from armnn_py.passes.constants import DerivedConstants
 from armnn_py.passes.rewriting import Editor, Rule
 
@@ -32,6 +42,7 @@ PASSES: dict[str, tuple[Rule, ...]] = {
         integer_layers.fuse_plain_group,
         integer_layers.tabulate_chain,
         conversions.hoist_quantize,
+        dynamic_range.keep_weights_quantized,
     ),
     "fuse": (
         simplify.fold_constants,
@@ -42,6 +53,9 @@ PASSES: dict[str, tuple[Rule, ...]] = {
         windows.fold_pad_into_pooling,
         weights.widen_weights,
         weights.fold_batch_norm,
+        transformers.find_normalization,
+        transformers.fold_into_normalization,
+        transformers.find_gelu,
         activations.fuse_activation,
         simplify.squash_equal_siblings,
     ),
