@@ -91,6 +91,15 @@ def convolution(draw):
     )
 
 
+def three_by_three(draw):
+    """Large enough for Winograd's method to win."""
+    window = Window((3, 3), (1, 1), (1, 1), draw.one_of(Padding.SAME, Padding.VALID))
+    depth, channels = draw.one_of(33, 48, 64), draw.one_of(48, 64, 70)
+    source = draw.input((draw.one_of(1, 2), *draw.sizes(2, 13, 20), depth), draw.info())
+    operator = weighted.Convolution(window, 1, draw.bounds(), draw.rounding)
+    return draw.weighted(operator, source, (channels, 3, 3, depth), 0)
+
+
 def depthwise(draw):
     window, channels = draw.window(), draw.one_of(*_CHANNELS)
     operator = weighted.DepthwiseConvolution(window, draw.bounds(), draw.rounding)
@@ -202,6 +211,7 @@ def branches(draw):
 
 LAYERS = (
     convolution,
+    three_by_three,
     depthwise,
     dense,
     pooling,

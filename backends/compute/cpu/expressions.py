@@ -104,6 +104,10 @@ def substitute(root: Expression, tensor: Tensor, definition: Expression) -> Expr
     )
 
 
+def substitute_given(root: Expression, name: str, definition: Expression) -> Expression:
+    return _rewrite(root, lambda node: definition if isinstance(node, Given) and node.name == name else None)
+
+
 def select_channels(root: Expression, channels: Array) -> Expression:
     return _rewrite(
         root,

@@ -14,12 +14,7 @@ from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import Value
 from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.kernels.finishing import Finisher
-from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
-
-
-class Tile(NamedTuple):
-    pixels: int
-    vectors: int
+from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products, Tile
 
 
 class _Block(NamedTuple):
@@ -94,13 +89,9 @@ class Convolution(Kernel):
             block.first_word, block.end_word, carried=[packed, upcoming, *initial * pixels]
         ) as word:
             packed, upcoming, *sums = word.values
-            weights = [products.load_weights(packed, vector) for vector in range(vectors)]
-            window = source + offsets.entry(word.index)
-            for pixel in range(pixels):
-                loaded = (window + pixel * self.source_step).load(products.word).spread(lanes)
-                activations = products.activation_parts(loaded)
-                for index, weight in enumerate(weights, pixel * vectors):
-                    sums[index] = products.accumulate(sums[index], activations, weight)
+            sums = products.accumulate_tile(
+                sums, source + offsets.entry(word.index), self.source_step, packed, self.tile
+            )
             if self.prefetches:
                 code.prefetch(upcoming)
                 upcoming = upcoming + pace

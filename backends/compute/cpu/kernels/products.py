@@ -1,11 +1,17 @@
 """The multiply-accumulate step that convolution and depthwise kernels share, for each type of activation."""
 
 from enum import Enum
+from typing import NamedTuple
 
 from armnn_py.backends.compute.cpu.ir.values import F32, I32, Type, Value
 from armnn_py.backends.compute.cpu.targets.portable import Parts, Target
 
 WORD_BYTES = 4
+
+
+class Tile(NamedTuple):
+    pixels: int
+    vectors: int
 
 
 class Products(Enum):
@@ -54,3 +60,17 @@ class Products(Enum):
         if self is Products.INT16:
             return sums.code.target.dot_pairs(sums, activations[0], weights[0])
         return activations[0].multiply_add(weights[0], sums)
+
+    def accumulate_tile(
+        self, sums: list[Value], words: Value, step: int, packed: Value, tile: Tile
+    ) -> list[Value]:
+        """One word of each pixel, `step` bytes apart from `words`, times the vectors of weights at `packed`."""
+        weights = [self.load_weights(packed, vector) for vector in range(tile.vectors)]
+        updated = []
+        for pixel in range(tile.pixels):
+            activations = self.activation_parts((words + pixel * step).load(self.word).spread(sums[0].lanes))
+            updated += [
+                self.accumulate(total, activations, weight)
+                for total, weight in zip(sums[len(updated) :], weights)
+            ]
+        return updated

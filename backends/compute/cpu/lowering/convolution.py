@@ -7,11 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, constant, index_table
-from armnn_py.backends.compute.cpu.kernels.convolution import Convolution, Tile
-from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES
+from armnn_py.backends.compute.cpu.kernels.convolution import Convolution
+from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Tile
 from armnn_py.backends.compute.cpu.lowering import tiles
 from armnn_py.backends.compute.cpu.lowering.filters import Filters
-from armnn_py.backends.compute.cpu.lowering.movement import padding
+from armnn_py.backends.compute.cpu.lowering.movement import padded_for
 from armnn_py.backends.compute.cpu.lowering.packing import Packed, pack, words_per_run
 from armnn_py.backends.compute.cpu.operations import Ending, Join, Operation, Producer, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
@@ -23,6 +23,7 @@ from armnn_py.numerics.windows import Window
 _TYPICAL_ROWS = 240
 # Shares of the first-level and second-level caches that a kernel can count on.
 _SMALL_BYTES, _MEDIUM_BYTES = 16 * 1024, 256 * 1024
+_LEAST_WINOGRAD_DEPTH = 8
 _POINT = Window((1, 1), (1, 1), (1, 1))
 
 
@@ -180,18 +181,28 @@ def _producer(geometry: Geometry, source: Tensor, output: Tensor) -> Producer:
     return Producer(output, [source], best.filters.value, launches, by_channel=best is geometry)
 
 
+def _by_winograd(direct: Geometry, source: Tensor, output: Tensor) -> list[Operation] | None:
+    window = direct.window
+    if (window.size, window.strides, window.dilations) != ((3, 3), (1, 1), (1, 1)) or direct.image[
+        3
+    ] < _LEAST_WINOGRAD_DEPTH:
+        return None
+    from armnn_py.backends.compute.cpu.lowering.winograd import convolve_by_winograd
+
+    return convolve_by_winograd(
+        source, output, window, direct.filters, direct.target, direct.cycles / direct.image[0]
+    )
+
+
 def convolve(
     source: Tensor, output: Tensor, window: Window, filters: Filters, target: Target
 ) -> list[Operation]:
-    operations: list[Operation] = []
-    if any(map(any, reach := window.reach(source.info.shape[1:3]))):
-        operations.append(padding(source, ((0, 0), *reach, (0, 0))))
-        source = operations[0].output
+    operations, padded = padded_for(source, window)
     *pixels, channels = output.info.shape
-    geometry = Geometry(source.info.shape, (pixels[1], pixels[2]), window, filters, target)
+    geometry = Geometry(padded.info.shape, (pixels[1], pixels[2]), window, filters, target)
     depth = filters.weights.shape[-1]
     if (groups := source.info.shape[-1] // depth) == 1:
-        return [*operations, _producer(geometry, source, output)]
+        return _by_winograd(geometry, source, output) or [*operations, _producer(geometry, padded, output)]
     parts = []
     for group, numbers in enumerate(np.arange(channels).reshape(groups, -1)):
         selected = filters.kept(
@@ -200,7 +211,7 @@ def convolve(
         )
         parts.append(temporary((*pixels, len(numbers)), output))
         operations.append(
-            _producer(replace(geometry, filters=selected, first_channel=group * depth), source, parts[-1])
+            _producer(replace(geometry, filters=selected, first_channel=group * depth), padded, parts[-1])
         )
     return [*operations, Join(output, parts, axis=3)]
 

@@ -95,12 +95,14 @@ def _make_filters(
     )
     assert weights is not None
     channels = workload.output.info.shape[-1]
-    if is_float(source) and is_float(weights.encoding) and is_float(output):
+    if is_float(source) and is_float(output):
         start: Array = (
             np.zeros(channels, np.float32) if bias is None else bias.real().astype(np.float32).ravel()
         )
         value = encode(Given("sum"), output, rounding, activation)
-        return Filters(Products.FLOAT, _as_filters(weights.array, kind), start, value)
+        return Filters(
+            Products.FLOAT, _as_filters(weights.real().astype(np.float32, copy=False), kind), start, value
+        )
     if not (is_per_tensor(source, 1) and is_per_tensor(output, 1) and weights.array.itemsize == 1):
         return None
     if bias is not None and bias.array.dtype != np.int32:

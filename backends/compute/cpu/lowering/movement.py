@@ -36,7 +36,7 @@ from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics import movement
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.quantization import Rounding, encode
-from armnn_py.numerics.windows import Pads
+from armnn_py.numerics.windows import Pads, Window
 
 _LONGEST_RUN = 16384
 _RUN_CYCLES, _BYTES_PER_CYCLE = 4, 24
@@ -97,6 +97,14 @@ def padding(source: Tensor, pads: Pads, value: float = 0, output: Tensor | None 
         return [Launch(CopyRuns(fills=True), arguments, len(runs) - 1, cycles)]
 
     return Task(padded, [source], launches)
+
+
+def padded_for(images: Tensor, window: Window) -> tuple[list[Operation], Tensor]:
+    """Images that the window never leaves, and the operations that make them."""
+    if not any(map(any, reach := window.reach(images.info.shape[1:3]))):
+        return [], images
+    task = padding(images, ((0, 0), *reach, (0, 0)))
+    return [task], task.output
 
 
 def repetition(source: Tensor, count: int) -> list[Operation]:

@@ -2,8 +2,7 @@
 
 from functools import lru_cache
 
-from armnn_py.backends.compute.cpu.kernels.convolution import Tile
-from armnn_py.backends.compute.cpu.kernels.products import Products
+from armnn_py.backends.compute.cpu.kernels.products import Products, Tile
 from armnn_py.backends.compute.cpu.targets.portable import Target
 
 # A core starts two multiply-adds and two loads in a cycle, and a sum is ready again after four cycles.
