@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -24,4 +25,6 @@ def decode(content: bytes) -> onnx.ModelProto:
 
 def parse_onnx(content: bytes, folder: Path | None = None) -> Graph:
     """`folder` is the only place from which external data is read."""
-    return translate(decode(content), folder)
+    # Constants may overflow or be NaN, like any other value.
+    with np.errstate(all="ignore"):
+        return translate(decode(content), folder)

@@ -96,7 +96,7 @@ def standard_signature(domain: str, name: str, opset: int) -> Signature:
     schema = defs.get_schema(name, opset, domain)
     if not domain and opset < OLDEST_OPSET and defs.get_schema(name, OLDEST_OPSET).since_version > opset:
         raise NotImplementedError(f"opset {opset} is too old; convert the model to {OLDEST_OPSET} or later")
-    attributes = schema.attributes
+    attributes: Mapping[str, Any] = schema.attributes
     return Signature(
         schema.since_version,
         range(schema.min_input, schema.max_input + 1),

@@ -1,9 +1,12 @@
 """Operators that ONNX itself defines in terms of others. Those without a lowering expand to that."""
 
+from collections.abc import Sequence
+
 from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs
 
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.frontends.onnx.tensors import type_proto
+from armnn_py.graph.graph import Tensor
 
 _NEEDING_RANDOM_NUMBERS = {"Bernoulli"}
 
@@ -25,7 +28,16 @@ def _call_proto(node: Node) -> NodeProto:
     return call
 
 
-def standard_function(node: Node, opset: int) -> FunctionProto:
+def _input_type(tensor: Tensor | None, declared_rank: int | None) -> TypeProto:
+    if tensor is None:
+        return TypeProto()
+    if declared_rank and not tensor.info.shape.has_rank:
+        return type_proto(tensor.info.with_shape([None] * declared_rank))
+    return type_proto(tensor.info)
+
+
+def standard_function(node: Node, opset: int, ranks: Sequence[int | None]) -> FunctionProto:
+    """Some bodies depend on the inputs' ranks, which past a free dimension only the file's `ranks` tell."""
     schema = node.signature.schema
     fixed, dependent = schema.function_opset_versions, schema.context_dependent_function_opset_versions
     if not (fixed or dependent):
@@ -35,9 +47,7 @@ def standard_function(node: Node, opset: int) -> FunctionProto:
     version = max((version for version in versions if version <= opset), default=min(versions))
     if not dependent:
         return FunctionProto.FromString(schema.get_function_with_opset_version(version))
-    types = [
-        (type_proto(tensor.info) if tensor else TypeProto()).SerializeToString() for tensor in node.given
-    ]
+    types = [_input_type(*pair).SerializeToString() for pair in zip(node.given, ranks)]
     try:
         body = schema.get_context_dependent_function_with_opset_version(
             version, _call_proto(node).SerializeToString(), types
@@ -45,5 +55,5 @@ def standard_function(node: Node, opset: int) -> FunctionProto:
     except Exception as failure:  # The C++ that writes the body throws exceptions of no common type.
         raise ValueError(failure) from None
     if not body:
-        raise NotImplementedError("ONNX defines no body for these attributes and inputs")
+        raise NotImplementedError("ONNX defines no body for it: it may need value_info for its inputs")
     return FunctionProto.FromString(body)

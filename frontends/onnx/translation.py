@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from onnx import (
@@ -83,6 +84,7 @@ class _Scope:
     arguments: Mapping[str, AttributeProto] = field(default_factory=dict)
     values: dict[str, Tensor | None] = field(default_factory=dict)
     absent: frozenset[str] = frozenset()
+    declared: Sequence[ValueInfoProto] = ()
     outer: "_Scope | None" = None
     captured: dict[Tensor, Tensor] | None = None
     prefix: str = ""
@@ -107,12 +109,17 @@ class _Scope:
             return tensor
         return self.captured.setdefault(tensor, Tensor(name, tensor.info.with_shape(None)))
 
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {value.name: len(value.type.tensor_type.shape.dim) for value in self.declared}
+
     def define(self, name: str, tensor: Tensor | None) -> None:
         if name in self.values:
             raise ValueError(f"{name!r} is defined twice")
         self.values[name] = tensor
 
     def run_graph(self, graph: GraphProto) -> list[Tensor]:
+        self.declared = graph.value_info
         arrays = [(tensor.name, read_tensor(tensor, self.folder)) for tensor in graph.initializer]
         arrays += [
             (sparse.values.name, read_sparse_tensor(sparse, self.folder))
@@ -228,7 +235,9 @@ class _Scope:
         node = Node(proto.op_type, signature, attributes, inputs, proto.output, self.build, self)
         lowering, start = find_lowering(operator_name(proto)), len(self.build.layers)
         if lowering is None or (outputs := lowering(self.build, node)) is None:
-            function = standard_function(node, self.opsets[_domain(proto.domain)])
+            function = standard_function(
+                node, self.opsets[_domain(proto.domain)], list(map(self._ranks.get, proto.input))
+            )
             return self._call(function, name, inputs, {**signature.defaults, **attributes}, proto.output)
         if unread := attributes.keys() - node.read:
             raise NotImplementedError(f"attribute {min(unread)!r} is not supported")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper, parser
+from onnx import helper, numpy_helper, parser, shape_inference
 
 import armnn_py
 from armnn_py import DataType, TensorInfo
@@ -34,6 +34,16 @@ def test_functions_nest_and_pass_their_attributes_on():
         ir_version=9,
     )
     assert_agrees(model, x=VALUES)
+
+
+def test_an_operator_that_onnx_defines_by_rank_expands_behind_free_dimensions():
+    random, sketch = np.random.default_rng(0), Sketch(opset=23)
+    heads = sketch("Relu", Fed(random.standard_normal((1, 2, 3, 4), np.float32)))
+    turned = sketch(
+        "RotaryEmbedding", heads, *random.standard_normal((2, 5, 2), np.float32), Fed(np.int64([[0, 1, 4]]))
+    )
+    sketch("Attention", turned, turned, heads, is_causal=1)
+    assert_agrees(shape_inference.infer_shapes(sketch.model(free=True)), **sketch.feeds)
 
 
 @pytest.mark.parametrize("count", [0, 1, 4, 50])
