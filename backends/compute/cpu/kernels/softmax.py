@@ -1,7 +1,7 @@
 """Softmax of rows."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,13 +11,14 @@ from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter, Loop
 from armnn_py.backends.compute.cpu.ir.values import BIT, F32, I32, I64, Value
 from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
-from armnn_py.backends.compute.cpu.kernels.functions import exp
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, store_up_to
+from armnn_py.backends.compute.cpu.kernels.functions import exp_of_difference
 from armnn_py.backends.compute.cpu.kernels.requantizing import (
     doubling_high_multiply,
     rounding_shift_half_away,
     saturating_shift_left,
 )
+from armnn_py.backends.compute.cpu.kernels.rows import along_row
 from armnn_py.numerics import fixed_point
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.softmax import SUM_INTEGER_BITS
@@ -53,14 +54,8 @@ class _Softmax(Kernel):
     def variant(self) -> str:
         return f"softmax_{self.source_dtype}"
 
-    @contextmanager
-    def _along(self, row: Value, initial: Value) -> Iterator[tuple[Loop, Value, Value]]:
-        """Each vector of a row, with the mask of its lanes that lie in the row."""
-        code, length = row.code, row.code.integer("length")
-        with code.loop(0, length, initial.lanes, [initial]) as step:
-            address = row + step.index * np.dtype(self.source_dtype).itemsize
-            present = code.first_lanes(length - step.index, initial.lanes)
-            yield step, load_widened(address, self.source_dtype, initial.lanes), present
+    def _along(self, row: Value, initial: Value) -> AbstractContextManager[tuple[Loop, Value, Value]]:
+        return along_row(row, row.code.integer("length"), self.source_dtype, [initial])
 
     def _save_exponentials(self, code: Emitter, row: Value) -> Value:
         """Returns their sum."""
@@ -98,7 +93,7 @@ class FloatSoftmax(_Softmax):
             step.values = [step.values[0].at_least(values).where(present, step.values[0])]
         largest = step.values[0].fold(Value.at_least).spread(lanes)
         with self._along(row, code.constant(F32, 0, lanes)) as (step, values, present):
-            exponentials = exp((values - largest) * beta).where(present, 0)
+            exponentials = exp_of_difference((values - largest) * beta).where(present, 0)
             (saved + step.index * 4).store(exponentials)
             step.values = [step.values[0] + exponentials]
         return step.values[0].fold(Value.__add__)

@@ -6,7 +6,7 @@ import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Read, TableAddress, call, stored_dtype
 from armnn_py.backends.compute.cpu.kernel import as_stored, constant, storage_shift
-from armnn_py.backends.compute.cpu.kernels import arithmetic, functions
+from armnn_py.backends.compute.cpu.kernels import arithmetic, functions, logic
 from armnn_py.backends.compute.cpu.kernels.finishing import ELEMENT_TYPES
 from armnn_py.backends.compute.cpu.lowering import requantization
 from armnn_py.backends.compute.cpu.lowering.context import Context, encoding_key, lowers
@@ -31,10 +31,15 @@ from armnn_py.backends.compute.functions.elementwise import (
 )
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.errors import Error
-from armnn_py.numerics.binary import BinaryOperation, FixedPointAddition, multiplication_requantization
+from armnn_py.numerics.binary import (
+    COMPARISONS,
+    BinaryOperation,
+    FixedPointAddition,
+    multiplication_requantization,
+)
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Encoding, every_value
 from armnn_py.numerics.quantization import Rounding
-from armnn_py.numerics.unary import ActivationFunction
+from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
 
 # Float32 gives the very same results here as in NumPy, so these serve quantized ONNX layers too.
 _EXACT_BINARY = {
@@ -45,6 +50,54 @@ _EXACT_BINARY = {
     BinaryOperation.Maximum: arithmetic.maximum,
     BinaryOperation.Minimum: arithmetic.minimum,
     BinaryOperation.Prelu: functions.leaky_relu,
+}
+_FLOAT_BINARY = {
+    **_EXACT_BINARY,
+    BinaryOperation.SqDiff: logic.squared_difference,
+    BinaryOperation.FloorDiv: logic.floor_divide,
+}
+_DIVISIONS = {
+    BinaryOperation.Div: logic.truncate_divide,
+    BinaryOperation.FloorDiv: logic.floor_divide,
+    BinaryOperation.FloorMod: logic.floor_remainder,
+    BinaryOperation.TruncateMod: logic.truncate_remainder,
+}
+_INTEGER_BINARY = {
+    **_FLOAT_BINARY,
+    **_DIVISIONS,
+    BinaryOperation.BitwiseAnd: logic.bitwise_and,
+    BinaryOperation.BitwiseOr: logic.bitwise_or,
+    BinaryOperation.BitwiseXor: logic.bitwise_xor,
+}
+_CONNECTIVES = {
+    BinaryOperation.LogicalAnd: logic.bitwise_and,
+    BinaryOperation.LogicalOr: logic.bitwise_or,
+    BinaryOperation.LogicalXor: logic.bitwise_xor,
+}
+_RELATIONS = {
+    BinaryOperation.Equal: "==",
+    BinaryOperation.NotEqual: "!=",
+    BinaryOperation.Greater: ">",
+    BinaryOperation.GreaterOrEqual: ">=",
+    BinaryOperation.Less: "<",
+    BinaryOperation.LessOrEqual: "<=",
+}
+
+_INTEGER_UNARY = {UnaryOperation.Neg: functions.negative, UnaryOperation.Sign: functions.sign}
+_FLOAT_UNARY = {
+    **_INTEGER_UNARY,
+    UnaryOperation.Ceil: functions.ceil,
+    UnaryOperation.Erf: functions.erf,
+    UnaryOperation.Exp: functions.exp,
+    UnaryOperation.Expm1: functions.expm1,
+    UnaryOperation.Floor: functions.floor,
+    UnaryOperation.IsInf: logic.is_infinite,
+    UnaryOperation.IsNaN: logic.is_nan,
+    UnaryOperation.Log: functions.log,
+    UnaryOperation.Log1p: functions.log1p,
+    UnaryOperation.Reciprocal: functions.reciprocal,
+    UnaryOperation.Round: functions.round_half_even,
+    UnaryOperation.Rsqrt: functions.rsqrt,
 }
 
 _ACTIVATIONS: dict[ActivationFunction, Callable[[Expression, float, float], Expression]] = {
@@ -60,7 +113,38 @@ _ACTIVATIONS: dict[ActivationFunction, Callable[[Expression, float, float], Expr
     ActivationFunction.Sigmoid: lambda value, a, b: call(functions.sigmoid, value),
     ActivationFunction.HardSigmoid: lambda value, a, b: call(functions.hard_sigmoid, value, a, b),
     ActivationFunction.HardSwish: lambda value, a, b: call(functions.hard_swish, value),
+    ActivationFunction.Abs: lambda value, a, b: call(functions.absolute, value),
+    ActivationFunction.Sqrt: lambda value, a, b: call(functions.sqrt, value),
+    ActivationFunction.Elu: lambda value, a, b: call(functions.elu, value, a),
+    ActivationFunction.SoftReLu: lambda value, a, b: call(functions.softplus, value),
+    ActivationFunction.Gelu: lambda value, a, b: call(functions.gelu, value),
+    ActivationFunction.GeluTanh: lambda value, a, b: call(functions.gelu_tanh, value),
+    ActivationFunction.TanH: lambda value, a, b: _times(call(functions.tanh, _times(value, b)), a),
 }
+
+
+def _times(value: Expression, factor: float) -> Expression:
+    return value if factor == 1 else call(arithmetic.multiply, value, factor)
+
+
+def _is_plain_integer(encoding: Encoding) -> bool:
+    """And of a type that kernels hold exactly."""
+    is_held = encoding.dtype.name in ("int8", *ELEMENT_TYPES)
+    return is_held and encoding.dtype.kind in "iu" and not encoding.is_quantized
+
+
+def _truth(tensor: Tensor) -> Expression:
+    """NumPy's booleans may be any byte."""
+    return call(logic.is_nonzero, _element(tensor))
+
+
+def _element(tensor: Tensor) -> Expression:
+    """An element as NumPy has it, whatever its quantization."""
+    return requantization.plus(Read(tensor), -storage_shift(tensor.info.encoding))
+
+
+def _wrapped(value: Expression, output: Encoding) -> Expression:
+    return requantization.plus(call(logic.wrap, value, dtype=output.dtype.name), storage_shift(output))
 
 
 def _encodings(workload: Workload) -> list[Encoding]:
@@ -106,6 +190,18 @@ def _activation(function: ActivationLayer, workload: Workload, context: Context)
     return as_map(workload, build(Read(workload.input(0)), float(info.a), float(info.b)))
 
 
+@lowers(UnaryEltwiseLayer)
+def _unary(function: UnaryEltwiseLayer, workload: Workload, context: Context) -> list[Operation] | None:
+    (source, output), tensor = _encodings(workload), workload.input(0)
+    if function.op is UnaryOperation.LogicalNot:
+        return as_map(workload, call(logic.bitwise_xor, _truth(tensor), 1))
+    if is_float(source) and not output.is_quantized and function.op in _FLOAT_UNARY:
+        return as_map(workload, call(_FLOAT_UNARY[function.op], Read(tensor)))
+    if _is_plain_integer(source) and function.op in _INTEGER_UNARY:
+        return as_map(workload, _wrapped(call(_INTEGER_UNARY[function.op], _element(tensor)), output))
+    return None
+
+
 def _fixed_point_binary(function: EltwiseLayer, workload: Workload, context: Context) -> Expression | None:
     left, right, output = _encodings(workload)
     sides, bounds = [centered(workload.input(0)), centered(workload.input(1))], function.act_info.bounds
@@ -126,35 +222,60 @@ def _fixed_point_binary(function: EltwiseLayer, workload: Workload, context: Con
     return requantization.requantize(total, addition.finish, (-limit, limit), output, context.target)
 
 
-@lowers(EltwiseLayer)
-def _binary(function: EltwiseLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    encodings, bounds = _encodings(workload), function.act_info.bounds
+def _integer_binary(operation: BinaryOperation, workload: Workload) -> Expression | None:
+    left, right = workload.input(0), workload.input(1)
+    # Division by zero is an error, which a map cannot report.
+    may_fail = operation in _DIVISIONS and (right.data is None or not right.data.all())
+    if may_fail or operation not in _INTEGER_BINARY:
+        return None
+    value = call(_INTEGER_BINARY[operation], _element(left), _element(right))
+    return _wrapped(value, workload.output.info.encoding)
+
+
+def _power(bases: Tensor, exponents: Tensor) -> Expression:
+    """Squares and cubes, the usual cases, are products."""
+    base = Read(bases)
+    number = exponents.data.item() if exponents.data is not None and exponents.data.size == 1 else None
+    if number not in (2, 3):
+        return call(functions.power, base, Read(exponents))
+    square = call(arithmetic.multiply, base, base)
+    return square if number == 2 else call(arithmetic.multiply, square, base)
+
+
+def _binary_value(function: EltwiseLayer, workload: Workload, context: Context) -> Expression | None:
+    encodings, bounds, operation = _encodings(workload), function.act_info.bounds, function.op
+    left, right = workload.input(0), workload.input(1)
     if function.rounding is Rounding.TFLITE and any(encoding.is_quantized for encoding in encodings):
         are_bytes = all(is_per_tensor(encoding, 1) for encoding in encodings)
-        return as_map(workload, _fixed_point_binary(function, workload, context)) if are_bytes else None
-    if function.op not in _EXACT_BINARY:
+        return _fixed_point_binary(function, workload, context) if are_bytes else None
+    if operation in _FLOAT_BINARY and all(map(is_real, encodings)):
+        value = call(_FLOAT_BINARY[operation], real(left), real(right))
+        return encode(value, encodings[2], function.rounding, bounds)
+    if operation is BinaryOperation.Power and all(map(is_float, encodings)):
+        return encode(_power(left, right), encodings[2], function.rounding, bounds)
+    if bounds != UNBOUNDED:
         return None
-    if all(map(is_real, encodings)):
-        value = call(_EXACT_BINARY[function.op], real(workload.input(0)), real(workload.input(1)))
-        return as_map(workload, encode(value, encodings[2], function.rounding, bounds))
-    dtypes = {encoding.dtype.name for encoding in encodings}
-    plain = dtypes in ({"int32"}, {"int64"}) and not any(encoding.is_quantized for encoding in encodings)
-    if plain and bounds == UNBOUNDED and function.op is not BinaryOperation.Div:
-        return as_map(
-            workload, call(_EXACT_BINARY[function.op], Read(workload.input(0)), Read(workload.input(1)))
-        )
-    return None
+    if operation in COMPARISONS and all(is_real(side) or _is_plain_integer(side) for side in encodings[:2]):
+        return call(logic.compare, real(left), real(right), relation=_RELATIONS[operation])
+    if operation in _CONNECTIVES and not any(encoding.is_quantized for encoding in encodings):
+        return call(_CONNECTIVES[operation], _truth(left), _truth(right))
+    return _integer_binary(operation, workload) if all(map(_is_plain_integer, encodings)) else None
+
+
+@lowers(EltwiseLayer)
+def _binary(function: EltwiseLayer, workload: Workload, context: Context) -> list[Operation] | None:
+    return as_map(workload, _binary_value(function, workload, context))
 
 
 @lowers(CastLayer)
-def _to_float(function: CastLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    source, output = _encodings(workload)
-    if not is_float(output) or stored_dtype(workload.input(0)) not in ELEMENT_TYPES:
+def _cast(function: CastLayer, workload: Workload, context: Context) -> list[Operation] | None:
+    source, output = workload.input(0), workload.output.info.encoding
+    if not {stored_dtype(source), stored_dtype(workload.output)} <= ELEMENT_TYPES.keys():
         return None
-    return as_map(
-        workload,
-        call(arithmetic.to_float, requantization.plus(Read(workload.input(0)), -storage_shift(source))),
-    )
+    if output.dtype == bool:
+        return as_map(workload, _truth(source))
+    value = _truth(source) if source.info.is_boolean else _element(source)
+    return as_map(workload, call(arithmetic.to_float, value) if is_float(output) else _wrapped(value, output))
 
 
 @lowers(LookupLayer)

@@ -29,6 +29,7 @@ from armnn_py.backends.compute.cpu.lowering.requantization import (
     plus,
     requantize,
 )
+from armnn_py.backends.compute.cpu.lowering.rows import reduce_rows
 from armnn_py.backends.compute.cpu.operations import (
     Ending,
     Operation,
@@ -187,16 +188,18 @@ def _reduction(function: ReductionLayer, workload: Workload, context: Context) -
     if combine is None or not (axes and is_real(source) and is_real(output) and _sums_fit(source, count)):
         return None
     channels = math.prod(shape[axes[-1] + 1 :])
+    value = _reduced_value(function, source, output, count, context)
+    if axes[-1] - axes[0] < len(axes) and channels == 1:
+        return [reduce_rows(tensor, workload.output, combine, value, context.target)]
     operations: list[Operation] = []
-    # The kernel wants the reduced axes side by side, with enough elements inside them to fill its vectors.
-    if axes[-1] - axes[0] >= len(axes) or channels == 1:
+    # The kernel wants the reduced axes side by side.
+    if axes[-1] - axes[0] >= len(axes):
         operations = [permutation(tensor, (*axes, *(axis for axis in range(len(shape)) if axis not in axes)))]
         tensor, channels = operations[0].output, elements_of(workload.output)
     image, window = (
         (elements_of(workload.output) // channels, 1, count, channels),
         Window((1, count), (1, 1), (1, 1)),
     )
-    value = _reduced_value(function, source, output, count, context)
     return [
         *operations,
         _pooled(workload, tensor, image, window, False, combine, value, context.target.lanes),

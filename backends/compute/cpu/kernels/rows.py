@@ -1,0 +1,121 @@
+"""Kernels that combine the elements of each row, and the walk along a row that they share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from armnn_py.backends.compute.cpu.expressions import Finish
+from armnn_py.backends.compute.cpu.ir.emitter import Emitter, Loop
+from armnn_py.backends.compute.cpu.ir.values import F32, F64, I32, Value
+from armnn_py.backends.compute.cpu.kernel import Kernel
+from armnn_py.backends.compute.cpu.kernels import arithmetic
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
+from armnn_py.backends.compute.cpu.kernels.functions import rsqrt
+from armnn_py.backends.compute.cpu.kernels.pooling import Combine
+
+
+@contextmanager
+def along_row(
+    row: Value, length: Value, dtype: str, carried: Sequence[Value]
+) -> Iterator[tuple[Loop, Value, Value]]:
+    """Each piece of a row, as wide as the carried vectors, with the mask of its lanes that lie in the row."""
+    code, lanes = row.code, carried[0].lanes
+    with code.loop(0, length, lanes, carried) as step:
+        values = load_widened(row + step.index * np.dtype(dtype).itemsize, dtype, lanes)
+        yield step, values, code.first_lanes(length - step.index, lanes)
+
+
+@dataclass(frozen=True)
+class RowReduction(Kernel):
+    """Gives the finish the combined `value` of each row. It sums floats in float64."""
+
+    combine: Combine
+    dtype: str
+    finish: Finish
+
+    arguments = ("source", "destination", "length", "begin", "end")
+
+    @property
+    def argument_names(self) -> tuple[str, ...]:
+        return (*self.arguments, *self.finish.argument_names)
+
+    @property
+    def variant(self) -> str:
+        return f"rows_{self.combine.value}_{self.dtype}"
+
+    def _combined(self, row: Value, length: Value) -> Value:
+        code, is_float = row.code, self.dtype == "float32"
+        limit = math.inf if is_float else 2**31 - 1
+        combine, neutral = {
+            Combine.SUM: (arithmetic.add, 0),
+            Combine.MAX: (arithmetic.maximum, -limit),
+            Combine.MIN: (arithmetic.minimum, limit),
+        }[self.combine]
+        working = I32 if not is_float else F64 if self.combine is Combine.SUM else F32
+        initial = code.constant(working, neutral, code.target.lanes)
+        with along_row(row, length, self.dtype, [initial]) as (step, values, present):
+            step.values = [combine(step.values[0], values.where(present, neutral).to(working))]
+        return step.values[0].fold(combine).to(values.element)
+
+    def emit(self, code: Emitter) -> None:
+        lanes, length, end = code.target.lanes, code.integer("length"), code.integer("end")
+        finisher, results = Finisher(code, self.finish), code.stack(4 * lanes)
+        row_bytes = length * np.dtype(self.dtype).itemsize
+        with code.loop(code.integer("begin"), end, lanes) as group:
+            with code.loop(0, (end - group.index).at_most(lanes)) as row:
+                combined = self._combined(
+                    code.pointer("source") + (group.index + row.index) * row_bytes, length
+                )
+                (results + row.index * 4).store(combined)
+            given = {"value": results.load(combined.element, lanes), "present": length.to(I32).spread(lanes)}
+            packed = finisher.pack([finisher.evaluate(finisher.uniforms() | given, group.index)])
+            address = code.pointer("destination") + group.index * self.finish.element_bytes
+            store_up_to(address, packed, end - group.index)
+
+
+@dataclass(frozen=True)
+class Normalization(Kernel):
+    """Gives the finish each element of a float32 row, `normalized` to a mean square of 1."""
+
+    subtracts_mean: bool
+    finish: Finish
+
+    arguments = ("source", "destination", "length", "destination_pitch", "epsilon", "begin", "end")
+
+    @property
+    def argument_names(self) -> tuple[str, ...]:
+        return (*self.arguments, *self.finish.argument_names)
+
+    def _statistics(self, row: Value, length: Value) -> tuple[Value, Value, Value]:
+        """A first mean, what that missed, and the variance. Two steps keep a large mean from drowning the rest."""
+        code, share = row.code, 1.0 / length.to(F32)
+        # Sums two registers wide halve the chain of additions.
+        zeros, mean = code.constant(F32, 0, 2 * code.target.lanes), code.constant(F32, 0)
+        if self.subtracts_mean:
+            with along_row(row, length, "float32", [zeros]) as (step, values, present):
+                step.values = [step.values[0] + values.where(present, 0)]
+            mean = step.values[0].fold(arithmetic.add) * share
+        with along_row(row, length, "float32", [zeros, zeros]) as (step, values, present):
+            centered = (values - mean).where(present, 0)
+            step.values = [step.values[0] + centered, centered.multiply_add(centered, step.values[1])]
+        missed, mean_square = (total.fold(arithmetic.add) * share for total in step.values)
+        missed = missed if self.subtracts_mean else missed.like(0)
+        return mean, missed, (mean_square - missed * missed).at_least(0.0)
+
+    def emit(self, code: Emitter) -> None:
+        lanes, length, finisher = code.target.lanes, code.integer("length"), Finisher(code, self.finish)
+        uniforms, epsilon = finisher.uniforms(), code.slot("epsilon").load(F32)
+        with code.loop(code.integer("begin"), code.integer("end")) as row:
+            start = row.index * length
+            source = code.pointer("source") + start * 4
+            destination = code.pointer("destination") + row.index * code.integer("destination_pitch")
+            mean, missed, variance = self._statistics(source, length)
+            mean, missed, factor = (part.spread(lanes) for part in (mean, missed, rsqrt(variance + epsilon)))
+            with code.loop(0, length, lanes) as step:
+                normalized = ((source + step.index * 4).load(F32, lanes) - mean - missed) * factor
+                known = uniforms | finisher.at_channel(step.index) | {"normalized": normalized}
+                packed = finisher.pack([finisher.evaluate(known, start + step.index)])
+                store_up_to(destination + step.index * self.finish.element_bytes, packed, length - step.index)
