@@ -1,10 +1,11 @@
 """Decoding and choosing boxes, as TFLite does. A box is (top, left, bottom, right) in float32."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.encoding import Array, Shape
 
 
 class Detections(NamedTuple):
@@ -62,8 +63,61 @@ def detect_by_class(
     """Boxes suppress others only within a class. The best of all classes are kept, as one column."""
     by_class = [suppress(boxes, column, boxes_per_class, least_score, most_overlap) for column in scores.T]
     chosen, classes = np.concatenate(by_class), np.repeat(np.arange(len(by_class)), list(map(len, by_class)))
-    best = _descending(scores[chosen, classes])[:count]
+    # Of equal scores, those of later classes come first.
+    best = np.lexsort((-classes, -scores[chosen, classes]))[:count]
     return Detections(chosen[best], classes[best, None], scores[chosen, classes][best, None])
+
+
+@dataclass(frozen=True)
+class PostProcess:
+    """The end of an SSD. Unused places in its results are zero.
+
+    `scales` divide the encoded y, x, height and width. A score column beyond `classes` is the background.
+    """
+
+    classes: int
+    max_detections: int
+    classes_per_detection: int
+    detections_per_class: int
+    by_class: bool
+    score_threshold: float
+    overlap_threshold: float
+    scales: tuple[float, ...]
+
+    @property
+    def result_shapes(self) -> list[Shape]:
+        """Of the boxes, the classes, the scores and their number."""
+        if min(self.classes, self.classes_per_detection, self.detections_per_class, self.max_detections) < 1:
+            raise ValueError(f"the numbers of classes and detections must be positive in {self}")
+        places = self.max_detections * self.classes_per_detection
+        return [(1, places, 4), (1, places), (1, places), (1,)]
+
+    def output_shapes(self, encodings: Shape, scores: Shape, anchors: Shape) -> list[Shape]:
+        if not 0 < self.overlap_threshold <= 1:
+            raise ValueError(f"the overlap threshold must lie in (0, 1], not {self.overlap_threshold}")
+        suited = len(encodings) == len(scores) == 3 and encodings[:2] == scores[:2] == (1, *anchors[:1])
+        if not (suited and encodings[2] >= 4 and anchors[1:] == (4,) and scores[2] - self.classes in (0, 1)):
+            raise ValueError(
+                f"boxes {encodings}, scores {scores} and anchors {anchors} "
+                f"do not describe one image with {self.classes} classes"
+            )
+        return self.result_shapes
+
+    def compute(self, encodings: Array, scores: Array, anchors: Array) -> list[Array]:
+        boxes = decode_boxes(encodings[0], anchors, self.scales)
+        detect, most, stride = (
+            (detect_by_class, self.detections_per_class, 1)
+            if self.by_class
+            else (detect_across_classes, self.classes_per_detection, self.classes_per_detection)
+        )
+        thresholds = self.score_threshold, self.overlap_threshold
+        found = detect(boxes, scores[0, :, -self.classes :], self.max_detections, most, *thresholds)
+        places = np.arange(len(found.boxes))[:, None] * stride + np.arange(found.classes.shape[1])
+        results = [np.zeros(shape, np.float32) for shape in self.result_shapes]
+        for result, values in zip(results, (boxes[found.boxes, None], found.classes, found.scores)):
+            result[0, places] = values
+        results[-1][0] = len(found.boxes)
+        return results
 
 
 def suppress_softly(

@@ -116,4 +116,4 @@ def log_softmax(source: Operand, output: Encoding, axis: int, rounding: Rounding
         return _log_softmax_8_bit(source, output, axis)
     real = source.real().astype(np.float64)
     below_peak = real - real.max(axis, keepdims=True)
-    return encode(below_peak - np.log(np.exp(below_peak).sum(axis, keepdims=True)), output, rounding)
+    return encode(below_peak - np.logaddexp.reduce(below_peak, axis, keepdims=True), output, rounding)

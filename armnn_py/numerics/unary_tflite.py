@@ -26,7 +26,8 @@ Kernel = Callable[[Operand, Encoding, float, float], Array]
 _RSQRT_FRACTION_BITS = 20
 _SIGMOID_KNOTS, _SIGMOID_KNOTS_PER_UNIT = 256, 24
 _exp, _expm1, _tanh = in_float32(np.exp), in_float32(np.expm1), in_float32(np.tanh)
-_erf = in_float32(np.vectorize(math.erf))
+_log = in_float32(np.log)
+_erfc = in_float32(np.vectorize(math.erfc))
 
 
 def _stored(steps: Array, output: Encoding) -> Array:
@@ -100,6 +101,16 @@ def _inverse_root(source: Operand, output: Encoding, *_: float) -> Array:
     return _stored(np.where(values > 0, steps, 2**31), output)
 
 
+def _logarithm(source: Operand, output: Encoding, *_: float) -> Array:
+    lowest = output.scale * np.float32(output.limits[0] - output.offset)
+    return _tabulated(lambda real: np.where(real > 0, _log(real), lowest), source, output)
+
+
+def _square_root(source: Operand, output: Encoding, *_: float) -> Array:
+    """LiteRT truncates this one."""
+    return _stored(np.trunc(np.sqrt(source.real()) / output.scale), output)
+
+
 def _sigmoid(values: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-values)))
 
@@ -171,12 +182,14 @@ TFLITE_KERNELS: dict[str, Kernel] = {
         lambda real: np.where(real < 0, np.float32(a) * _expm1(real), real), source, output
     ),
     "Exp": _tabulating(_exp),
-    "Gelu": _tabulating(lambda real: real / 2 * (1 + _erf(real * np.float32(math.sqrt(0.5))))),
+    "Gelu": _tabulating(lambda real: real / 2 * _erfc(real * np.float32(-math.sqrt(0.5)))),
     "GeluTanh": _tabulating(_gelu_by_tanh),
     "HardSwish": _hard_swish,
     "LeakyReLu": _leaky_relu,
+    "Log": _logarithm,
     "ReLu": lambda source, output, a, b: _bounded_relu(source, output, math.inf, 0),
     "Rsqrt": _inverse_root,
     "Sigmoid": _logistic,
+    "Sqrt": _square_root,
     "TanH": _hyperbolic_tangent,
 }

@@ -15,6 +15,7 @@ from armnn_py.numerics.encoding import Array, Shape, integer_limits, is_integer
 _DATA_TYPES = {
     "BOOL": (DataType.Boolean, DataType.Boolean),
     "BFLOAT16": (DataType.BFloat16, DataType.BFloat16),
+    "COMPLEX64": (DataType.Complex64, DataType.Complex64),
     "FLOAT16": (DataType.Float16, DataType.Float16),
     "FLOAT32": (DataType.Float32, DataType.Float32),
     "FLOAT64": (DataType.Float64, DataType.Float64),

@@ -16,7 +16,6 @@ from armnn_py.graph.graph import Graph, Tensor
 from armnn_py.graph.operator import Operator
 from armnn_py.graph.operators.control_flow import If, While
 from armnn_py.graph.operators.elementwise import Relabel
-from armnn_py.passes.specialize import specialize
 
 if TYPE_CHECKING:
     from armnn_py.frontends.tflite.translation import Translation
@@ -58,9 +57,15 @@ def _translated(node: Node, subgraph: int, arguments: Sequence[int]) -> "Transla
     for name, value in outer.resources.items():
         inner.resources[name] = inner.graph.inputs[name] = Tensor(name, value.info.with_shape(None))
     inner.add_nodes(range(len(inner.subgraph.nodes)))
-    if inner.refusals:
-        outer.refusals.extend(inner.refusals)
-        raise NotImplementedError("its subgraph has operators that are not supported")
+    # The outer graph will be refused for these, once every other reason is known too.
+    outer.refusals.extend(inner.refusals)
+    inner.refusals.clear()
+    # Shapes may change from one run of a body to the next, whatever the file says.
+    for tensor in (
+        *inner.graph.inputs.values(),
+        *(made for layer in inner.graph.layers for made in layer.outputs),
+    ):
+        tensor.info = tensor.info.with_shape(None)
     return inner
 
 
@@ -113,8 +118,10 @@ def _call_once(node: Node) -> None:
     inner = _translated(node, node.options("CallOnce").InitSubgraphIndex(), ())
     if inner.graph.inputs:
         raise NotImplementedError("initializing after a variable has been assigned is not supported")
-    graph = specialize(Graph(outputs=dict(inner.resources), layers=inner.graph.layers), [])
-    for (name, tensor), value in zip(graph.outputs.items(), evaluate_layers(graph.layers, {}, graph.results)):
+    if node.translation.refusals:
+        raise NotImplementedError("it cannot run in a model with unsupported operators")
+    values = evaluate_layers(inner.graph.layers, {}, list(inner.resources.values()))
+    for (name, tensor), value in zip(inner.resources.items(), values):
         node.translation.add_resource(name, tensor.info, value)
 
 

@@ -32,7 +32,7 @@ def _post_process(node: Node) -> None:
     )
     node.append(operator, list(map(node.input, range(3))), node.exactly(4))
     # Converters cannot know the shapes that a custom operator gives, so files lack them.
-    for tensor, shape in zip(node.outputs, operator.output_shapes):
+    for tensor, shape in zip(node.outputs, operator.result_shapes):
         tensor.info = tensor.info.with_shape(shape)
 
 

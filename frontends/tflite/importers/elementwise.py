@@ -137,6 +137,13 @@ def _add_n(node: Node) -> None:
     _apply(node, add, "fi", reduce(lambda total, term: node.step(add, total, term), first), last)
 
 
+def _prelu(node: Node) -> None:
+    """The slopes of a 16-bit layer are 8-bit."""
+    _check_alike(_REALS, node.input(0), node.output)
+    check_real(node.input(0).info, node.input(1).info)
+    node.emit(ElementwiseBinary(BinaryOperation.Prelu), node.input(0), node.input(1))
+
+
 def _leaky_relu(node: Node) -> None:
     _activation("LeakyReLu", node.options("LeakyRelu").Alpha())(node)
 
@@ -234,7 +241,7 @@ BUILTIN: dict[str, Importer] = {
     "NEG": _operation("Neg", "fqi"),
     "NOT_EQUAL": _comparison("NotEqual"),
     "POW": _binary("Power"),
-    "PRELU": _binary("Prelu", _REALS),
+    "PRELU": _prelu,
     "QUANTIZE": _quantize,
     "RELU": _activation("ReLu", kinds=_NUMBERS),
     "RELU6": _clamp(CLAMPS["RELU6"]),

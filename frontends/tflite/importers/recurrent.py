@@ -18,6 +18,7 @@ from armnn_py.numerics.recurrent import IDENTITY, TANH, Nonlinearity
 from armnn_py.numerics.unary import ActivationFunction
 
 _INTEGER_LSTM_INTERMEDIATES = 5
+_PROJECTION = 16
 
 
 class _Direction(NamedTuple):
@@ -141,7 +142,8 @@ def _lstm_operator(node: Node, options: Any) -> Lstm:
             (*gate.scales, 0.0)[0] or default for gate, default in zip(gates, operator.sum_scales)
         ),
         unprojected_scale=unprojected.scales[0],
-        unprojected_offset=(*unprojected.zero_points, 0)[0],
+        # Before a projection, TFLite subtracts this zero point where it should add it, and then undoes that.
+        unprojected_offset=(*unprojected.zero_points, 0)[0] * (-1 if node.optional(_PROJECTION) else 1),
     )
 
 

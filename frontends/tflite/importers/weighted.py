@@ -142,8 +142,11 @@ def _batch_matmul(node: Node) -> None:
     left = _adjoint(node, node.input(0)) if options.AdjX() else node.input(0)
     right = _adjoint(node, node.input(1)) if options.AdjY() else node.input(1)
     operands = _operands(node, left, right, RoundRows(1, options.AsymmetricQuantizeInputs()))
-    write = node.emit_stored if node.output.info.dtype == np.int32 else node.emit
-    write(BatchMatMul(), *operands)
+    if node.output.info.dtype == np.int32:
+        # TFLite sums the stored values, zero points and all.
+        node.emit_stored(BatchMatMul(), *map(node.stored, operands))
+    else:
+        node.emit(BatchMatMul(), *operands)
 
 
 BUILTIN: dict[str, Importer] = {

@@ -1,0 +1,203 @@
+"""Sensible models that TFLite refuses, overflows on or gets wrong. Exact arithmetic decides."""
+
+import math
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+
+import armnn_py
+from tests.cases import assert_agree
+from tests.cases.table import Draft
+from tests.oracle import reference_outputs
+from tests.oracle.builder import FLOAT, INT32, Builder, Kind, options
+
+BACKENDS = pytest.mark.parametrize("backends", [["CpuRef"], ["CpuAcc", "CpuRef"]], ids=lambda names: names[0])
+
+
+def run(builder, *arrays, backends=("CpuRef",)):
+    (result,) = armnn_py.load(builder.finish(), backends).run(list(arrays)).values()
+    return result
+
+
+def real(stored, kind):
+    return (stored.astype(np.float64) - kind.zero_points[0]) * kind.scale
+
+
+def assert_within(steps, result, exact, kind):
+    limits = np.iinfo(kind.type)
+    expected = np.clip(exact / kind.scale + kind.zero_points[0], limits.min, limits.max)
+    assert result.dtype == kind.type
+    assert np.abs(result - expected).max() <= steps
+
+
+def every_value(type_name):
+    return np.arange(np.iinfo(type_name).min, np.iinfo(type_name).max + 1).astype(type_name)
+
+
+FUNCTIONS = {
+    "CEIL": np.ceil,
+    "COS": np.cos,
+    "EXP": np.exp,
+    "FLOOR": np.floor,
+    "HARD_SWISH": lambda values: values * np.clip(values + 3, 0, 6) / 6,
+    "NEG": np.negative,
+    "SIGN": np.sign,
+    "SIN": np.sin,
+    "SQUARE": np.square,
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("type_name", ["int8", "uint8", "int16"])
+def test_quantized_functions_that_tflite_lacks(name, type_name):
+    draft = Draft(name, type_name, 0)
+    # The reach of EXP is one at which TFLite's table wraps around.
+    source, output = draft.kind(20 if name == "EXP" and type_name != "int16" else 1.5), draft.kind()
+    values = every_value(type_name)
+    draft.emit([draft.placeholder(values.shape, source)], output)
+    steps = 2 if name in ("EXP", "HARD_SWISH") else 0.51
+    assert_within(steps, run(draft, values), FUNCTIONS[name](real(values, source)), output)
+
+
+@BACKENDS
+@pytest.mark.parametrize("name", ["ADD", "SUB", "MUL"])
+@pytest.mark.parametrize("type_name", ["int8", "uint8"])
+def test_rescaling_factors_above_one(name, type_name, backends):
+    middle = int(np.iinfo(type_name).min) + 128
+    source, output = (
+        Kind(type_name, (1.0,), (middle,)),
+        Kind(type_name, (0.3 if name == "MUL" else 1e-6,), (middle,)),
+    )
+    left, right = np.meshgrid(every_value(type_name)[100:156], every_value(type_name)[100:156])
+    builder = Builder()
+    builder.node(
+        name, [builder.placeholder(left.shape, source) for _ in range(2)], output, options(name.title())
+    )
+    exact = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply}[name](
+        real(left, source), real(right, source)
+    )
+    assert_within(0.51, run(builder, left, right, backends=backends), exact, output)
+
+
+@BACKENDS
+@pytest.mark.parametrize("axis", [0, -1])
+def test_int8_concatenation_rescales(axis, backends):
+    kinds = [Kind("int8", (scale,), (zero,)) for scale, zero in ((0.1, -7), (0.37, 20), (0.25, 3))]
+    values, builder = every_value("int8").reshape(16, 16), Builder()
+    parts = [builder.placeholder(values.shape, kind) for kind in kinds[:2]]
+    builder.node("CONCATENATION", parts, kinds[2], options("Concatenation", axis=axis))
+    exact = np.concatenate([real(values, kind) for kind in kinds[:2]], axis)
+    assert_within(0.501, run(builder, values, values, backends=backends), exact, kinds[2])
+
+
+@BACKENDS
+def test_per_channel_dense_layer_keeps_its_leading_axes(backends):
+    def model(shape, keep):
+        draft = Draft("FULLY_CONNECTED", "int8", 0)
+        source, output = draft.placeholder(shape, draft.kind()), draft.kind()
+        weights = draft.random_constant((5, 9), Kind("int8", tuple(draft.rng.uniform(0.001, 0.003, 5))))
+        draft.emit([source, weights, None], output, options("FullyConnected", keepNumDims=keep))
+        return draft
+
+    values = np.random.default_rng(0).integers(-128, 128, (2, 3, 9)).astype(np.int8)
+    ((flat,),) = reference_outputs(model(values.shape, False).finish(), [[values]])
+    np.testing.assert_array_equal(
+        run(model(values.shape, True), values, backends=backends), flat.reshape(2, 3, 5)
+    )
+
+
+@BACKENDS
+def test_transposed_matrices_broadcast(backends):
+    draft = Draft("BATCH_MATMUL", "float32", 0)
+    draft.emit(
+        [draft.input((2, 3, 7, 4)), draft.input((5, 7))], FLOAT, options("BatchMatMul", adjX=True, adjY=True)
+    )
+    left, right = draft.calls[0]
+    assert_agree([[run(draft, left, right, backends=backends)]], [[left.swapaxes(-1, -2) @ right.T]])
+
+
+def test_sixteen_bit_sums_past_int32():
+    builder, values = Builder(), np.full((1, 4096), 32767, np.int16)
+    inputs = [
+        builder.placeholder(values.shape, Kind("int16", (1.0,))),
+        builder.constant(np.full((1, 4096), 127), Kind("int8", (1.0,))),
+    ]
+    output = Kind("int16", (2.0**20,), (0,))
+    builder.node(
+        "FULLY_CONNECTED", [*inputs, builder.constant([2**20], INT32)], output, options("FullyConnected")
+    )
+    assert_within(0.51, run(builder, values), np.array([[4096 * 32767 * 127 + 2**20]]), output)
+
+
+def test_sparse_to_dense_spreads_one_value():
+    builder = Builder()
+    builder.node("SPARSE_TO_DENSE", [[[0, 1], [1, 2]], [2, 3], builder.placeholder((), INT32), -1], INT32)
+    assert run(builder, np.array(7, np.int32)).tolist() == [[-1, 7, -1], [-1, -1, 7]]
+
+
+@pytest.mark.parametrize(("name", "combine"), [("AveragePool3D", np.mean), ("MaxPool3D", np.max)])
+def test_pooling_of_volumes(name, combine):
+    draft, window = Draft(name, "float32", 0), [1, 2, 3, 4, 1]
+    settings = {"data_format": "NDHWC", "padding": "VALID"}
+    writer = flexbuffers.Builder()
+    with writer.Map():
+        for key, text in settings.items():
+            writer.String(key, text)
+        for key in ("ksize", "strides"):
+            writer.TypedVectorFromElements(key, window)
+    draft.emit([draft.input((2, 4, 6, 8, 3))], FLOAT, writer.Finish())
+    (values,) = draft.calls[0]
+    assert_agree([[run(draft, values)]], [[combine(values.reshape(2, 2, 2, 2, 3, 2, 4, 3), axis=(2, 4, 6))]])
+
+
+@pytest.mark.parametrize("type_name", ["float32", "dynamic"])
+def test_two_way_rnn_is_two_one_way_layers(type_name):
+    """TFLite's own two-way kernels fail on dynamic-range weights."""
+    batch, steps, depth, units = 2, 4, 5, 3
+    rng = np.random.default_rng(1)
+    kind, reach = (FLOAT, 1) if type_name == "float32" else (Kind("int8", (1 / 200,)), 127)
+    weights = [[rng.uniform(-reach, reach, (units, size)) for size in (depth, units)] for _ in range(2)]
+
+    def model(name, table, *directions):
+        builder = Builder()
+        inputs = [builder.placeholder((batch, steps, depth))]
+        for matrices in directions:
+            inputs += [builder.constant(matrix, kind) for matrix in matrices]
+            inputs += [
+                builder.constant([0.1] * units, FLOAT),
+                builder.tensor((batch, units), FLOAT, isVariable=True),
+            ]
+        builder.node(name, inputs, FLOAT, table)
+        return builder
+
+    values, tanh = rng.normal(size=(batch, steps, depth)).astype(np.float32), {"fusedActivationFunction": 4}
+    one_way = [
+        model("UNIDIRECTIONAL_SEQUENCE_RNN", options("SequenceRNN", **tanh), each).finish()
+        for each in weights
+    ]
+    ((forward,),), ((backward,),) = map(reference_outputs, one_way, ([[values]], [[values[:, ::-1]]]))
+    both = model(
+        "BIDIRECTIONAL_SEQUENCE_RNN", options("BidirectionalSequenceRNN", mergeOutputs=True, **tanh), *weights
+    )
+    assert_agree([[run(both, values)]], [[np.concatenate([forward, backward[:, ::-1]], axis=-1)]])
+
+
+def test_detections_that_fall_short_leave_zeros():
+    settings = {"num_classes": 1, "max_detections": 3, "max_classes_per_detection": 1}
+    settings |= {"nms_score_threshold": 0.5, "nms_iou_threshold": 0.5} | {
+        f"{name}_scale": 1.0 for name in "yxhw"
+    }
+    builder = Builder()
+    inputs = [
+        builder.placeholder((1, 2, 4)),
+        builder.placeholder((1, 2, 1)),
+        builder.constant([[1, 2, 2, 2]] * 2, FLOAT),
+    ]
+    builder.node("TFLite_Detection_PostProcess", inputs, [FLOAT] * 4, flexbuffers.Dumps(settings))
+    model = armnn_py.load(builder.finish())
+    encodings = np.array([[[0, 0, 0, 0], [0, 0, math.log(2), 0]]], np.float32)
+    boxes, classes, scores, count = model.run([encodings, np.array([[[0.25], [0.75]]], np.float32)]).values()
+    np.testing.assert_allclose(boxes, [[[-1, 1, 3, 3], [0] * 4, [0] * 4]], atol=1e-6)
+    assert (classes.tolist(), scores.tolist(), count.tolist()) == ([[0, 0, 0]], [[0.75, 0, 0]], [1])
+    assert [info.shape for info in model.outputs.values()] == [(1, 3, 4), (1, 3), (1, 3), (1,)]
