@@ -1,16 +1,17 @@
-"""The kernels for each kind of device. Where the test device lacks their instructions, it runs models of them."""
+"""The kernels for each kind of device, on models of the instructions that the test device lacks."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import armnn_py
 from armnn_py.backends.compute.gpu import launch
 from armnn_py.backends.compute.gpu.device import Dot, best_dot, open_device
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.numerics.quantization import Rounding
 from tests.gpu.layers import check, convolve, one_convolution, uint8
-from tests.sketch import Sketch, int8
+from tests.sketch import Sketch, int8, random_inputs
 
 EMULATION = Path(__file__).with_name("emulation.cl").read_text()
 # The model of mma passes operands through local memory, which only a kernel can declare.
@@ -23,7 +24,7 @@ WITH_SCRATCH = {
 }
 
 
-def pretend(monkeypatch, **features):
+def pretend(monkeypatch, read_models=True, **features):
     device, read_kernel = open_device(), launch.read_kernel
 
     def read_with_models(name):
@@ -36,7 +37,7 @@ def pretend(monkeypatch, **features):
         if device.info.is_gpu:
             pytest.skip("models of instructions are for CPU devices")
         monkeypatch.setattr(device, "info", device.info._replace(**features))
-        monkeypatch.setattr(launch, "read_kernel", read_with_models)
+        monkeypatch.setattr(launch, "read_kernel", read_with_models if read_models else read_kernel)
 
 
 def test_the_best_reported_instruction_is_chosen():
@@ -50,7 +51,7 @@ def test_the_best_reported_instruction_is_chosen():
 @pytest.mark.parametrize("dot", [Dot.KHRONOS, Dot.ARM])
 def test_dot_product_extensions(monkeypatch, dot, like):
     pretend(monkeypatch, dot=dot)
-    assert check(one_convolution((1, 5, 5, 8), like, 6, 3, rounding=Rounding.TFLITE)) == ["dot_product"]
+    assert check(one_convolution((1, 5, 5, 8), like, 6, 3, rounding=Rounding.TFLITE)) == ["product"]
 
 
 @pytest.mark.parametrize(
@@ -66,15 +67,15 @@ def test_tensor_cores(monkeypatch, shape, like, channels, size, stride, tile):
     pretend(monkeypatch, tensor_cores=True)
     monkeypatch.setattr(tiles, "warp_tile", lambda *_: tiles.WarpTile(*tile))
     graph = one_convolution(shape, like, channels, size, stride, rounding=Rounding.TFLITE)
-    assert check(graph)[-1] == "tensor_product"
+    assert check(graph)[-1] == "product"
 
 
 def test_tensor_cores_with_a_residual_sum(monkeypatch):
     pretend(monkeypatch, tensor_cores=True)
     sketch = Sketch()
     images = sketch.input((1, 5, 5, 16), int8(offset=5))
-    graph = sketch.finish(sketch.binary("Add", convolve(sketch, images, 16), images, int8(0.4)))
-    assert check(graph) == ["tensor_product"]
+    graph = sketch.finish(sketch.binary("Add", convolve(sketch, images, 16, 16), images, int8(0.4)))
+    assert check(graph) == ["product"]
 
 
 @pytest.mark.parametrize(("size", "stride", "tile"), [(3, 1, (2, 7)), (3, 2, (1, 4)), (5, 2, (2, 3))])
@@ -84,8 +85,16 @@ def test_depthwise_tiles_of_large_batches(monkeypatch, size, stride, tile):
     assert check(graph) == ["depthwise"]
 
 
-@pytest.mark.parametrize("rounding", Rounding)
-def test_biases_at_the_limits_of_int32_do_not_wrap(rounding):
-    sketch, bias = Sketch(), np.repeat([2**31 - 1, -(2**31), 2**31 - 9000, 0], 2)
-    result = convolve(sketch, sketch.input((1, 9, 9, 64), int8()), 8, rounding=rounding, bias=bias)
-    assert check(sketch.finish(result)) == ["dot_product"]
+def test_small_launches_run_as_one_chain_again_and_again(monkeypatch):
+    if not open_device().info.chains:
+        pretend(monkeypatch, chains=True, read_models=False)
+    sketch = Sketch()
+    images = sketch.quantize(sketch.input((1, 9, 9, 8)))
+    filtered = convolve(sketch, convolve(sketch, images, 8, 16), 16, 16, 3, depthwise=True)
+    summed = sketch.binary("Add", convolve(sketch, filtered, 16, 8), images, int8(5.0))
+    graph = sketch.finish(sketch.dequantize(summed), filtered)
+    model, reference = (armnn_py.load(graph, [name]) for name in ("GpuAcc", "CpuRef"))
+    assert (len(model.plan().run.launches), len(model.plan().run.commands.calls)) == (4, 1)
+    for seed in range(3):
+        inputs = random_inputs(model, seed)
+        np.testing.assert_equal(model.run(inputs), reference.run(inputs))

@@ -1,7 +1,10 @@
 """Arrays that live on a device, and moving data to and from it."""
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +19,7 @@ _PART_BYTES = 2 << 20
 
 @dataclass(eq=False)
 class DeviceArray:
-    """A C-ordered array in `buffer`, a pyopencl buffer. Work queued on `device.queue` may still be filling it."""
+    """A C-ordered array in a pyopencl `buffer`, which work on `device.queue` may still be filling."""
 
     on_device: ClassVar[bool] = True
     device: Device
@@ -41,14 +44,14 @@ class DeviceArray:
         array = np.empty(self.shape, self.dtype)
         if array.size:
             with device_errors("read an array"):
-                cl.enqueue_copy(self.device.queue, _bytes_of(array), self.buffer)
+                cl.enqueue_copy(self.device.queue, bytes_of(array), self.buffer)
         return array
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.numpy(), dtype)
 
 
-def _bytes_of(array: Array) -> Array:
+def bytes_of(array: Array) -> Array:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
@@ -60,8 +63,14 @@ def to_device(array: Array, device: DeviceChoice = None) -> DeviceArray:
     with device_errors(f"store an array of {array.nbytes} bytes"):
         buffer = opened.allocate(array.nbytes)
         if array.size:
-            cl.enqueue_copy(opened.queue, buffer, _bytes_of(array))
+            cl.enqueue_copy(opened.queue, buffer, bytes_of(array))
     return DeviceArray(opened, buffer, array.shape, array.dtype)
+
+
+@cache
+def _copiers() -> ThreadPoolExecutor:
+    """One core copies more slowly than a PCIe link."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
 
 
 class Staging:
@@ -77,10 +86,15 @@ class Staging:
 
     def send(self, array: Array, buffer: Buffer) -> None:
         self._transfers.clear()
-        source = _bytes_of(array)
-        for start in range(0, source.size, _PART_BYTES):
+        source = bytes_of(array)
+
+        def stage(start: int) -> Array:
             part = self.contents[start : start + _PART_BYTES]
             part[:] = source[start : start + _PART_BYTES]
+            return part
+
+        starts = range(0, source.size, _PART_BYTES)
+        for start, part in zip(starts, _copiers().map(stage, starts) if starts[2:] else map(stage, starts)):
             self._transfers.append(
                 cl.enqueue_copy(self._queue, buffer, part, dst_offset=start, is_blocking=False)
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 from armnn_py.errors import BackendError
@@ -42,6 +42,7 @@ class DeviceInfo(NamedTuple):
     compute_units: int
     dot: Dot
     tensor_cores: bool
+    chains: bool
 
 
 @contextmanager
@@ -72,7 +73,8 @@ def _describe(number: int, handle: cl.Device) -> DeviceInfo:
         handle.global_mem_size,
         handle.max_compute_units,
         best_dot(extensions, capability),
-        capability >= (8, 0),
+        tensor_cores=capability >= (8, 0),
+        chains=capability >= (7, 0),
     )
 
 
@@ -105,7 +107,7 @@ class Device:
             self.pool = pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(self.queue))
         self._programs: dict[str, cl.Program] = {}
 
-    @cached_property
+    @property
     def _build_options(self) -> list[str]:
         options = ["-w"]
         if self.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
@@ -124,8 +126,8 @@ class Device:
         """For buffers that come and go with each call."""
         return self.pool.allocate(max(size, 1))
 
-    def constant(self, contents: Any) -> Buffer:
-        return cl.Buffer(self.context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=contents)
+    def holding(self, contents: Any, access: int = cl.mem_flags.READ_ONLY) -> Buffer:
+        return cl.Buffer(self.context, access | cl.mem_flags.COPY_HOST_PTR, hostbuf=contents)
 
 
 _opened: dict[DeviceInfo, Device] = {}

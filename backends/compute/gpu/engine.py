@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.engine import KernelKind
+from armnn_py.backends.compute.gpu.commands import Constants
 from armnn_py.backends.compute.gpu.device import DeviceChoice, open_device
 from armnn_py.backends.compute.gpu.kernels.catalogue import kernel_for
-from armnn_py.backends.compute.gpu.program import Constants, GpuProgram
+from armnn_py.backends.compute.gpu.program import GpuProgram
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.errors import blame
 
@@ -52,4 +53,4 @@ class GpuEngine:
                 with blame(workload.name or type(workload.function).__name__):
                     kernel_for(workload).schedule(schedule)
         results = list(zip(schedule.results(outputs), outputs))
-        return GpuProgram(self.device, self._constants, schedule.launches, schedule.inputs, results)
+        return GpuProgram(self._constants, schedule.launches, schedule.inputs, results)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends import compute as acl
-from armnn_py.backends.compute.gpu.launch import Argument, Defines, c_type, read_kernel
+from armnn_py.backends.compute.gpu.launch import Argument, ByValue, Defines, c_type, read_kernel
 from armnn_py.backends.compute.gpu.scaling import Scaling
 from armnn_py.numerics.binary import BinaryOperation, FixedPointAddition
 from armnn_py.numerics.encoding import Array
@@ -183,5 +183,7 @@ class Epilogue:
             self.transform or Transform(""),
         )
         scalings = (combination.left, combination.right, combination.result, transform.result)
-        stages = b"".join(map(bytes, scalings)) + struct.pack("2f", transform.a, transform.b)
-        return [combination.pairs, self.table, stages]
+        stages = b"".join(each.argument().contents for each in scalings) + struct.pack(
+            "2f", transform.a, transform.b
+        )
+        return [combination.pairs, self.table, ByValue("Stages", stages)]

@@ -1,7 +1,7 @@
 """The description of one kernel launch, before it has a device's memory or compiler."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.gpu.device import DeviceInfo, Dot
+from armnn_py.backends.compute.memory import Block
 from armnn_py.numerics.encoding import Array
 
 Defines = Mapping[str, int | str]
@@ -24,8 +25,8 @@ def c_type(dtype: np.dtype[Any]) -> str:
 
 
 def group_size(device: DeviceInfo) -> int:
-    """Four warps on NVIDIA; elsewhere a size that any kernel can run at, however many registers it takes."""
-    return 128 if device.dot is Dot.DP4A else 64
+    """Eight warps on NVIDIA; elsewhere a size that any kernel can run at, however many registers it takes."""
+    return 256 if device.dot is Dot.DP4A else 64
 
 
 @dataclass(eq=False)
@@ -38,13 +39,31 @@ class Storage:
 class Packed(NamedTuple):
     """A constant made from `source`, once for all programs that ask for it in the same `form`."""
 
-    source: Array
+    source: Array | None
     form: Hashable
     make: Callable[[], Array]
 
 
-# Arrays become constant buffers, and bytes are passed by value.
-Argument = Storage | Packed | Array | np.generic | bytes | None
+class ByValue(NamedTuple):
+    c_type: str
+    contents: bytes
+
+
+class Zeroed(NamedTuple):
+    """A kernel's own memory, which starts as zeros and lasts from call to call."""
+
+    size: int
+
+
+# Arrays become constant buffers, and scalars go by value.
+Argument = Storage | Packed | ByValue | Zeroed | Array | np.generic | None
+
+
+def define_lines(defines: Defines) -> str:
+    return "".join(
+        f"#define {name} {value if isinstance(value, str) else int(value)}\n"
+        for name, value in defines.items()
+    )
 
 
 @dataclass
@@ -59,15 +78,25 @@ class Launch:
     includes: tuple[str, ...] = ()
     variant: str = ""
     multiply_adds: int = 0
-    layers: tuple[str, ...] = field(default=())
+    layers: tuple[str, ...] = ()
+
+    @property
+    def groups(self) -> int:
+        return -(-self.items // self.group)
 
     def source(self, device: DeviceInfo) -> str:
-        defines = {f"DOT_{device.dot.name}": 1, **self.defines}
-        lines = [
-            f"#define {name} {value if isinstance(value, str) else int(value)}"
-            for name, value in defines.items()
-        ]
-        return "\n".join([*lines, *map(read_kernel, ("rounding", "epilogue", *self.includes, self.kernel))])
+        common = {f"DOT_{device.dot.name}": 1, "TENSOR_CORES": device.tensor_cores, "GROUP_SIZE": self.group}
+        files = ("words", "rounding", "epilogue", *self.includes, self.kernel)
+        return "\n".join([define_lines({**common, **self.defines}), *map(read_kernel, files)])
+
+
+def lifetimes(launches: Sequence[Launch]) -> dict[Storage, Block]:
+    blocks: dict[Storage, Block] = {}
+    for step, launch in enumerate(launches):
+        for argument in launch.arguments:
+            if isinstance(argument, Storage):
+                blocks[argument] = blocks.get(argument, Block(argument.size, step, step))._replace(last=step)
+    return blocks
 
 
 @cache

@@ -1,59 +1,28 @@
-"""A schedule with its programs built, its memory planned and its arguments bound."""
+"""A run of layers, ready to be called."""
 
 import statistics
 import threading
-from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.arrays import DeviceArray, Staging
-from armnn_py.backends.compute.gpu.device import Buffer, Device, Dot, cl, device_errors
-from armnn_py.backends.compute.gpu.launch import Argument, Launch, Packed, Storage
-from armnn_py.backends.compute.memory import Block, plan_offsets, round_up
+from armnn_py.backends.compute.gpu.chains import chained
+from armnn_py.backends.compute.gpu.commands import Commands, Constants, build_all
+from armnn_py.backends.compute.gpu.device import Buffer, Dot, cl, device_errors
+from armnn_py.backends.compute.gpu.launch import Launch, Storage
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
 from armnn_py.errors import InputError, UnsupportedError
 
 _PROFILE_RUNS = 5
 
 
-class Constants:
-    """A model's packed weights on a device."""
-
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        # Holding the source keeps its identity from passing to another array.
-        self._buffers: dict[tuple[int, Hashable], tuple[Any, Buffer]] = {}
-
-    def buffer(self, packed: Packed) -> Buffer:
-        key = (id(packed.source), packed.form)
-        if key not in self._buffers:
-            self._buffers[key] = (packed.source, self.upload(packed.make()))
-        return self._buffers[key][1]
-
-    def upload(self, array: Any) -> Buffer:
-        return self._device.constant(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
-
-
-def _plan_arena(
-    device: Device, launches: Sequence[Launch], edges: Sequence[Storage]
-) -> dict[Storage, Buffer]:
-    steps: dict[Storage, list[int]] = {}
-    for step, launch in enumerate(launches):
-        for argument in launch.arguments:
-            if isinstance(argument, Storage) and argument not in edges:
-                steps.setdefault(argument, []).append(step)
-    if not steps:
-        return {}
-    blocks = [Block(storage.size, used[0], used[-1]) for storage, used in steps.items()]
-    offsets, size = plan_offsets(blocks, device.handle.mem_base_addr_align // 8)
-    with device_errors(f"allocate {size} bytes for the tensors between layers"):
-        arena = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size)
-        return {
-            storage: arena.get_sub_region(offset, storage.size) for storage, offset in zip(steps, offsets)
-        }
+def _bytes_moved(launch: Launch, bound: Sequence[Any]) -> int:
+    return sum(
+        argument.size if isinstance(argument, Storage) else buffer.size
+        for argument, buffer in zip(launch.arguments, bound)
+        if isinstance(argument, Storage) or isinstance(buffer, cl.Buffer)
+    )
 
 
 class GpuProgram:
@@ -61,49 +30,20 @@ class GpuProgram:
 
     def __init__(
         self,
-        device: Device,
         constants: Constants,
         launches: Sequence[Launch],
         inputs: Sequence[Storage],
         outputs: Sequence[tuple[Storage, acl.Tensor]],
     ) -> None:
         self.launches = launches
-        self._device, self._constants, self._inputs = device, constants, inputs
+        self._device, self._constants, self._inputs = constants.device, constants, inputs
         self._outputs = [
             (storage, tensor.info.shape, tensor.info.encoding.dtype) for storage, tensor in outputs
         ]
         self._edges = [*inputs, *(storage for storage, _ in outputs)]
-        self._arena = _plan_arena(device, launches, self._edges)
+        self.commands = Commands(constants, chained(launches, self._edges, self._device.info), self._edges)
         self._staging: dict[Storage, Staging] = {}
         self._lock = threading.Lock()
-        with ThreadPoolExecutor() as pool:
-            distinct = {launch.source(device.info): launch for launch in launches}
-            list(pool.map(self._build, distinct.values()))
-        # Each call binds only these: a kernel, the number of its argument, and the edge that goes there.
-        self._edge_arguments: list[tuple[cl.Kernel, int, int]] = []
-        self._bound: list[list[Any]] = []
-        self._calls = [self._bind(launch) for launch in launches]
-
-    def _build(self, launch: Launch) -> cl.Program:
-        with device_errors(f"build the {launch.kernel} kernel of {', '.join(launch.layers)}"):
-            return self._device.build(launch.source(self._device.info))
-
-    def _resolve(self, argument: Argument) -> Any:
-        if isinstance(argument, Storage):
-            return self._arena.get(argument)
-        if isinstance(argument, Packed):
-            return self._constants.buffer(argument)
-        return self._constants.upload(argument) if isinstance(argument, np.ndarray) else argument
-
-    def _bind(self, launch: Launch) -> tuple[cl.Kernel, tuple[int], tuple[int]]:
-        with device_errors(f"prepare {', '.join(launch.layers)}"):
-            kernel = cl.Kernel(self._build(launch), launch.kernel)
-            self._bound.append([self._resolve(argument) for argument in launch.arguments])
-            for number, (argument, resolved) in enumerate(zip(launch.arguments, self._bound[-1])):
-                kernel.set_arg(number, resolved)
-                if isinstance(argument, Storage) and argument in self._edges:
-                    self._edge_arguments.append((kernel, number, self._edges.index(argument)))
-        return kernel, (round_up(launch.items, launch.group),), (launch.group,)
 
     def _stage(self, storage: Storage) -> Staging:
         if storage not in self._staging:
@@ -121,21 +61,20 @@ class GpuProgram:
             raise InputError(f"an input is on {array.device.info.name}, expected {self._device.info.name}")
         return array.buffer
 
-    def _bind_edges(self, arrays: Sequence[Any]) -> list[Buffer]:
+    def _edge_buffers(self, arrays: Sequence[Any]) -> list[Buffer]:
         buffers = [self._input_buffer(storage, array) for storage, array in zip(self._inputs, arrays)]
-        buffers += [self._device.allocate(storage.size) for storage, _, _ in self._outputs]
-        for kernel, number, edge in self._edge_arguments:
-            kernel.set_arg(number, buffers[edge])
-        return buffers
+        return buffers + [self._device.allocate(storage.size) for storage, _, _ in self._outputs]
 
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         queue, enqueue = self._device.queue, cl.enqueue_nd_range_kernel
         with self._lock, device_errors("run the model"):
-            buffers = self._bind_edges(arrays)
-            for kernel, items, group in self._calls:
+            buffers = self._edge_buffers(arrays)
+            self.commands.bind(buffers)
+            for kernel, items, group in self.commands.calls:
                 enqueue(queue, kernel, items, group)
             results = list(zip(buffers[len(self._inputs) :], self._outputs))
             if DeviceArray in map(type, arrays):
+                queue.flush()
                 return [
                     DeviceArray(self._device, buffer, shape, dtype) for buffer, (_, shape, dtype) in results
                 ]
@@ -148,19 +87,20 @@ class GpuProgram:
             ]
 
     def profile(self, arrays: Sequence[Any]) -> list[KernelTime]:
-        """Each kernel's median time over a few runs, by the device's clock."""
+        """Each kernel's median time over a few runs, by the device's clock. Chains are taken apart for this."""
+        commands = Commands(self._constants, self.launches, self._edges)
         with self._lock, device_errors("profile the model"):
-            buffers = self._bind_edges(arrays)
+            commands.bind(buffers := self._edge_buffers(arrays))
             self._device.queue.finish()
             queue = cl.CommandQueue(
                 self._device.context, properties=cl.command_queue_properties.PROFILING_ENABLE
             )
             runs = [
-                [cl.enqueue_nd_range_kernel(queue, *call) for call in self._calls]
+                [cl.enqueue_nd_range_kernel(queue, *call) for call in commands.calls]
                 for _ in range(_PROFILE_RUNS)
             ]
             queue.finish()
-            del buffers
+            buffers.clear()
             times = [[event.profile.end - event.profile.start for event in events] for events in zip(*runs)]
         return [
             KernelTime(
@@ -168,19 +108,21 @@ class GpuProgram:
                 f"{launch.kernel}_{launch.variant}".rstrip("_"),
                 statistics.median(nanoseconds) * 1e-9,
                 launch.multiply_adds,
-                sum(argument.size for argument in bound if isinstance(argument, cl.Buffer))
-                + sum(edge.size for edge in self._edges if any(edge is each for each in launch.arguments)),
+                _bytes_moved(launch, bound),
             )
-            for launch, bound, nanoseconds in zip(self.launches, self._bound, times)
+            for launch, bound, nanoseconds in zip(self.launches, commands.bound, times)
         ]
 
     def listing(self, layer_name: str, form: ListingForm) -> str:
-        """As "ir", the OpenCL C; as "assembly", the PTX that NVIDIA's driver made of it."""
-        launches = [launch for launch in self.launches if layer_name in launch.layers]
+        """As "ir", the OpenCL C; as "assembly", the PTX that NVIDIA's driver makes of it."""
+        launches, info = (
+            [launch for launch in self.launches if layer_name in launch.layers],
+            self._device.info,
+        )
         if form == "ir":
-            return "\n".join(launch.source(self._device.info) for launch in launches)
-        if launches and self._device.info.dot is not Dot.DP4A:
-            raise UnsupportedError(
-                f"the driver of {self._device.info.name} shows no assembly; ask for the IR"
-            )
-        return "\n".join(self._build(launch).binaries[0].decode().rstrip("\0") for launch in launches)
+            return "\n".join(launch.source(info) for launch in launches)
+        if launches and info.dot is not Dot.DP4A:
+            raise UnsupportedError(f"the driver of {info.name} shows no assembly; ask for the IR")
+        return "\n".join(
+            program.binaries[0].decode().rstrip("\0") for program in build_all(self._device, launches)
+        )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.compute.gpu.launch import ByValue
 from armnn_py.numerics.encoding import UNBOUNDED, Bounds, Encoding
 from armnn_py.numerics.fixed_point import FixedPointScale
 from armnn_py.numerics.quantization import Requantization, Rounding, quantized_bounds
@@ -43,9 +44,11 @@ class Scaling(NamedTuple):
         assert isinstance(factor, FixedPointScale)
         return self._replace(multiplier=factor.multiplier.item(), shift=factor.shift.item())
 
-    def __bytes__(self) -> bytes:
+    def argument(self) -> ByValue:
         with np.errstate(over="ignore"):
             floats = np.array(
                 [self.scale, np.float32(1) / np.float32(self.scale), self.low, self.high], np.float32
             )
-        return struct.pack("3i", self.offset, self.multiplier, self.shift) + floats.tobytes()
+        return ByValue(
+            "Scaling", struct.pack("3i", self.offset, self.multiplier, self.shift) + floats.tobytes()
+        )

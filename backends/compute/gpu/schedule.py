@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.device import DeviceInfo
 from armnn_py.backends.compute.gpu.epilogue import DType, Epilogue, dtype_of, sole_variable
-from armnn_py.backends.compute.gpu.launch import Launch, Packed, Storage, c_type, group_size
+from armnn_py.backends.compute.gpu.launch import ByValue, Launch, Packed, Storage, c_type, group_size
 from armnn_py.backends.compute.gpu.views import PADDING, View
 from armnn_py.numerics.encoding import Array
 
@@ -39,6 +39,11 @@ class Value:
     @property
     def count(self) -> int:
         return math.prod(self.view.shape)
+
+
+def widest_vector(count: int, device: DeviceInfo) -> int:
+    """Large tensors need several loads in flight from each work item to keep memory busy."""
+    return 8 if device.is_gpu and count >= 8192 * device.compute_units else 4
 
 
 def storage_for(tensor: acl.Tensor) -> Storage:
@@ -112,7 +117,7 @@ class Schedule:
 
     def store_into(self, storage: Storage, value: Value, length: int, pitch: int, start: int) -> None:
         """Write the elements in rows of `length`, which lie `pitch` apart from `start` on."""
-        vector = 4 if math.gcd(length, pitch, start) % 4 == 0 else 1
+        vector = math.gcd(length, pitch, start, widest_vector(value.count, self.device))
         place = "(index)" if length == pitch else f"((index) / {length}u * {pitch}u + (index) % {length}u)"
         launch = self.gather(value, value.epilogue.dtype, vector, start)
         launch.defines = {**launch.defines, "OUTPUT_AT(index)": place}
@@ -132,7 +137,13 @@ class Schedule:
         return Launch(
             "gather",
             {**defines, "VECTOR": vector, "ALIGNED": True},
-            [value.memory, positions, fill.tobytes(), np.uint32(value.count), np.uint32(start)],
+            [
+                value.memory,
+                positions,
+                ByValue("OUTPUT", fill.tobytes()),
+                np.uint32(value.count),
+                np.uint32(start),
+            ],
             value.count // vector,
             group_size(self.device),
         )

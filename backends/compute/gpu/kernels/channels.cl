@@ -5,10 +5,7 @@ typedef struct {
 } Channels;
 
 FUNCTION void load_terms(int *words, global const int *restrict row) {
-    UNROLLED for (int lane = 0; lane < VECTOR; lane += 4) {
-        const int4 loaded = *(global const int4 *)(row + lane);
-        words[lane] = loaded.x, words[lane + 1] = loaded.y, words[lane + 2] = loaded.z, words[lane + 3] = loaded.w;
-    }
+    UNROLLED for (int lane = 0; lane < VECTOR; lane += 4) load_words((uint *)words + lane, row + lane, 4);
 }
 
 FUNCTION void load_channels(Channels *channels, global const int *restrict terms, uint first) {
@@ -27,8 +24,13 @@ FUNCTION VALUE scale_sum(SUM biased, int total, const Channels *channels, int la
 #else
     const int sum = WEIGHT_OFFSETS ? biased - channels->weight_offset[lane] * total : biased;
     const int excess = channels->excess_bias[lane], multiplier = channels->multiplier[lane];
-    if (FIXED_POINT) return requantize_fixed(EXCESS_BIAS ? add_sat(sum, excess) : sum, multiplier, channels->shift[lane], to);
-    return requantize_float(EXCESS_BIAS ? (float)((long)sum + excess) : (float)sum, as_float(multiplier), to);
+    const float real = EXCESS_BIAS ? (float)((long)sum + excess) : (float)sum;
+    const int saturated = EXCESS_BIAS ? add_sat(sum, excess) : sum, shift = channels->shift[lane];
+#if STORE_RECTIFIES
+    return FIXED_POINT ? scale_fixed_if_positive(saturated, multiplier, shift) : nearest_saturated(real * as_float(multiplier));
+#else
+    return FIXED_POINT ? requantize_fixed(saturated, multiplier, shift, to) : requantize_float(real, as_float(multiplier), to);
+#endif
 #endif
 }
 

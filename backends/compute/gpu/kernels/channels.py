@@ -10,7 +10,7 @@ from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.convolution import Product, product_requantization
 from armnn_py.numerics.encoding import Array, Bounds, Encoding
 from armnn_py.numerics.fixed_point import INT32_MAX, FixedPointScale
-from armnn_py.numerics.quantization import Requantization, Rounding
+from armnn_py.numerics.quantization import FloatScale, Requantization, Rounding
 
 _LARGEST_PRODUCT = 255 * 255
 
@@ -24,7 +24,7 @@ def constant_of(tensor: acl.Tensor) -> Array:
 def _split_bias(bias: Array, reach: int, finish: Requantization, output: Encoding) -> tuple[Array, Array]:
     """The part of a bias that is safe in a 32-bit sum of at most `reach`, and the excess where it matters.
 
-    Quantizers give dead channels biases near the limit of int32, and their outputs seldom depend on the excess.
+    Quantizers give dead channels biases near the limit of int32, whose excess seldom changes an output.
     """
     bias = bias.astype(np.int64)
     safe = np.clip(bias, reach - INT32_MAX, INT32_MAX - reach)
@@ -53,6 +53,7 @@ class Channels:
         bias = workload.inputs[2] if len(workload.inputs) > 2 else None
         self._bias = constant_of(bias).ravel() if bias else np.zeros(1, np.int32)
         self._multipliers = self._shifts = self._excess = np.zeros(1, np.int64)
+        self._is_rectified = False
         self.weight_offsets = np.broadcast_to(weights.offsets, count)
         self._fixed_point = rounding is Rounding.TFLITE
         if self.floats:
@@ -65,9 +66,13 @@ class Channels:
         self._bias, self._excess = _split_bias(self._bias, depth * _LARGEST_PRODUCT, finish, output)
         self.scaling = Scaling.bounds_of(finish)
         if isinstance(finish.scale, FixedPointScale):
-            self._multipliers, self._shifts = finish.scale
+            self._multipliers = finish.scale.multiplier
+            self._shifts = np.where(self._multipliers == 0, -1, finish.scale.shift)
         else:
+            assert isinstance(finish.scale, FloatScale)
             self._multipliers = finish.scale.factor.astype(np.float32).view(np.int32)
+        shifts_right = not self._fixed_point or bool((self._shifts < 0).all())
+        self._is_rectified = shifts_right and (self.scaling.low, self.scaling.high) == (0, 255)
 
     def terms(self, multiple: int, correction: Array | int = 0, weight_offsets: Array | int = 0) -> Array:
         fields = (self._bias + correction, self._multipliers, self._shifts, weight_offsets, self._excess)
@@ -87,6 +92,7 @@ class Channels:
             "ALIGNED": self.count % vector == 0,
             "FIXED_POINT": self._fixed_point,
             "RAISES": bool((self._shifts > 0).any()),
+            "RECTIFIED": self._is_rectified and self.count % vector == 0,
             "WEIGHT_OFFSETS": False,
             "EXCESS_BIAS": bool(self._excess.any()),
         }

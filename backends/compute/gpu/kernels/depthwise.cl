@@ -11,10 +11,10 @@
 #define BLOCKS_DOWN ((OUTPUT_HEIGHT + ROWS - 1) / ROWS)
 #define VECTORS (CHANNELS / 4)
 
-kernel void depthwise(global const uint *restrict input, const uint fill, global const int *restrict weights,
-                      global const int *restrict terms, const uint images, const Scaling scaling,
-                      EPILOGUE_PARAMETERS) {
-    const uint item = get_global_id(0), vector = item % VECTORS, block = item / VECTORS;
+KERNEL depthwise(global const uint *restrict input, const uint fill, global const int *restrict weights,
+                 global const int *restrict terms, const uint images, const Scaling scaling,
+                 KERNEL_PARAMETERS) {
+    const uint item = ITEM_NUMBER, vector = item % VECTORS, block = item / VECTORS;
     const uint image = block / (BLOCKS_ACROSS * BLOCKS_DOWN);
     if (image >= images) return;
     const int first_row = block / BLOCKS_ACROSS % BLOCKS_DOWN * ROWS, first_column = block % BLOCKS_ACROSS * COLUMNS;

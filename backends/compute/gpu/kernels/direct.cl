@@ -11,9 +11,10 @@ FUNCTION int source_of(int position, int reach, int stride, int pad, int length)
     return source < length ? source : -1;
 }
 
-kernel void direct(global const INPUT *restrict input, const int input_offset, global const WEIGHT *restrict weights,
-                   global const int *restrict terms, const uint pixels, const Scaling scaling, EPILOGUE_PARAMETERS) {
-    const uint item = get_global_id(0), vectors = PADDED_CHANNELS / VECTOR;
+KERNEL direct(global const INPUT *restrict input, const int input_offset,
+              global const WEIGHT *restrict weights, global const int *restrict terms, const uint pixels,
+              const Scaling scaling, KERNEL_PARAMETERS) {
+    const uint item = ITEM_NUMBER, vectors = PADDED_CHANNELS / VECTOR;
     const uint channel = item % vectors * VECTOR, first = item / vectors * PIXELS;
     if (first >= pixels) return;
 

@@ -1,9 +1,9 @@
 // 8-bit convolution for any device. A work item makes VECTOR channels of PIXELS pixels.
 
-kernel void dot_product(global const uchar *restrict input, global const uchar *restrict fill,
-                        global const uint4 *restrict weights, global const int *restrict terms,
-                        const uint pixels, const Scaling scaling, EPILOGUE_PARAMETERS) {
-    const uint item = get_global_id(0), vectors = PADDED_CHANNELS / VECTOR;
+KERNEL dot_product(global const uchar *restrict input, global const uchar *restrict fill,
+                   global const uint4 *restrict weights, global const int *restrict terms, const uint pixels,
+                   const Scaling scaling, KERNEL_PARAMETERS) {
+    const uint item = ITEM_NUMBER, vectors = PADDED_CHANNELS / VECTOR;
     const uint channel = item % vectors * VECTOR, first = item / vectors * PIXELS;
     if (first >= pixels) return;
 

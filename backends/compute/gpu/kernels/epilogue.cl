@@ -81,37 +81,38 @@ FUNCTION OUTPUT apply_stages(VALUE value, OTHER operand, EPILOGUE_PARAMETERS) {
 #endif
 }
 
-// If ALIGNED, vectors are whole and start at a multiple of their size. Otherwise only `count` elements exist.
-#define LOAD_VECTOR(type, values, start, count)                                                     \
-    if (ALIGNED && sizeof(type) == 1 && VECTOR % 4 == 0) {                                          \
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                                          \
-            values[lane] = (type)(((global const uint *)(start))[lane / 4] >> lane % 4 * 8);        \
-    } else {                                                                                        \
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                                          \
-            values[lane] = ALIGNED || lane < (count) ? (start)[lane] : 0;                           \
-    }
-
-FUNCTION uint packed(const OUTPUT *values) {
-    return as_uint((uchar4)((uchar)values[0], (uchar)values[1], (uchar)values[2], (uchar)values[3]));
-}
-
 FUNCTION void store_vector(const OUTPUT *values, global OUTPUT *start, int count) {
-    if (ALIGNED && sizeof(OUTPUT) == 1 && VECTOR == 8) {
-        *(global uint2 *)start = (uint2)(packed(values), packed(values + 4));
-    } else if (ALIGNED && sizeof(OUTPUT) == 1 && VECTOR == 4) {
-        *(global uint *)start = packed(values);
+    if (IN_WORDS(OUTPUT)) {
+        uint words[4];
+        UNROLLED for (int lane = 0; lane + 3 < VECTOR; lane += 4)
+            words[lane / 4] = as_uint((uchar4)((uchar)values[lane], (uchar)values[lane + 1],
+                                               (uchar)values[lane + 2], (uchar)values[lane + 3]));
+        store_words(words, start, VECTOR / 4);
     } else {
         UNROLLED for (int lane = 0; lane < VECTOR; lane++)
             if (ALIGNED || lane < count) start[lane] = values[lane];
     }
 }
 
+// After a ReLU, zero is usually the lowest byte and the highest is the only other bound. A kernel that says so
+// with RECTIFIED leaves out its offset and clamp if no stage follows, since packing the bytes does both.
+#if RECTIFIED && !defined(COMBINE) && !defined(TABLE_MASK)
+#define STORE_RECTIFIES 1
+#endif
+
 // `operands` are the elements of the second tensor, which kernels may load early with `load_operands`.
 FUNCTION void finish_with(const VALUE *values, const OTHER *operands, uint index, int count, EPILOGUE_PARAMETERS) {
+#if STORE_RECTIFIES
+    uint words[4];
+    UNROLLED for (int lane = 0; lane < VECTOR; lane += 4)
+        words[lane / 4] = saturated_bytes(values + lane) ^ ((OUTPUT)-1 < 0 ? 0x80808080u : 0);
+    store_words(words, output + index, VECTOR / 4);
+#else
     OUTPUT results[VECTOR];
     UNROLLED for (int lane = 0; lane < VECTOR; lane++)
         results[lane] = apply_stages(values[lane], operands[lane], EPILOGUE);
     store_vector(results, output + index, count);
+#endif
 }
 
 FUNCTION void load_operands(OTHER *operands, uint index, int count, global const OTHER *restrict other) {

@@ -6,9 +6,9 @@
 #define STRIDED(index, inner, size, stride) (long)(POSITION(index, inner, size) * (stride))
 #define LISTED(index, inner, size, start) (long)positions[(start) + POSITION(index, inner, size)]
 
-kernel void gather(global const INPUT *restrict input, global const int *restrict positions, const OUTPUT fill,
-                   const uint count, const uint output_start, EPILOGUE_PARAMETERS) {
-    const uint first = (uint)get_global_id(0) * VECTOR;
+KERNEL gather(global const INPUT *restrict input, global const int *restrict positions, const OUTPUT fill,
+              const uint count, const uint output_start, KERNEL_PARAMETERS) {
+    const uint first = ITEM_NUMBER * VECTOR;
     if (first >= count) return;
     OUTPUT results[VECTOR];
     UNROLLED for (uint lane = 0; lane < VECTOR; lane++) {

@@ -1,12 +1,15 @@
 """What all kernels have in common."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.launch import Defines
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Shape
-from armnn_py.numerics.windows import Pads, Window
+from armnn_py.numerics.windows import Window
 
 
 class Kernel:
@@ -37,16 +40,43 @@ def number_defines(floats: bool) -> Defines:
     return {"FLOATS": floats, "SUM": number, "VALUE": number}
 
 
-def window_defines(image: Shape, output: Shape, window: Window, pads: Pads) -> Defines:
-    pairs = {
-        ("HEIGHT", "WIDTH"): image,
-        ("OUTPUT_HEIGHT", "OUTPUT_WIDTH"): output,
-        ("WINDOW_HEIGHT", "WINDOW_WIDTH"): window.size,
-        ("STRIDE_Y", "STRIDE_X"): window.strides,
-        ("DILATION_Y", "DILATION_X"): window.dilations,
-        ("PAD_TOP", "PAD_LEFT"): tuple(before for before, _ in pads),
-    }
-    return {name: size for names, sizes in pairs.items() for name, size in zip(names, sizes, strict=True)}
+class Geometry(NamedTuple):
+    """A window over channels-last images. `origin` is the padding above and to the left of them."""
+
+    images: Shape
+    output: Shape
+    window: Window
+    origin: Shape
+    transposed: bool = False
+
+    @classmethod
+    def of(cls, images: Shape, window: Window) -> "Geometry":
+        (top, _), (left, _) = window.pads(images[1:3])
+        return cls(images, window.output_size(images[1:3]), window, (top, left))
+
+    @property
+    def pixels(self) -> int:
+        return self.images[0] * math.prod(self.output)
+
+    @property
+    def is_padded(self) -> bool:
+        axes = zip(self.images[1:3], self.output, self.window.strides, self.window.spans)
+        return any(self.origin) or any(
+            (count - 1) * stride + span > size for size, count, stride, span in axes
+        )
+
+    def defines(self) -> Defines:
+        groups = {
+            ("HEIGHT", "WIDTH", "DEPTH"): self.images[1:],
+            ("OUTPUT_HEIGHT", "OUTPUT_WIDTH"): self.output,
+            ("WINDOW_HEIGHT", "WINDOW_WIDTH"): self.window.size,
+            ("STRIDE_Y", "STRIDE_X"): self.window.strides,
+            ("DILATION_Y", "DILATION_X"): self.window.dilations,
+            ("PAD_TOP", "PAD_LEFT"): self.origin,
+        }
+        return {
+            name: size for names, sizes in groups.items() for name, size in zip(names, sizes, strict=True)
+        }
 
 
 def divide_up(count: int, part: int) -> int:

@@ -34,21 +34,9 @@ FUNCTION global const uchar *locate(Patch patch, uint piece, global const uchar 
     return PADDED && patch.outside & (1u << row | 0x10000u << column) ? fill : input + (uint)(patch.start + offset);
 }
 
-FUNCTION void load_words(uint *words, global const uchar *start, int count) {
-    if (count == 4) {
-        const uint4 loaded = *(global const uint4 *)start;
-        words[0] = loaded.x, words[1] = loaded.y, words[2] = loaded.z, words[3] = loaded.w;
-    } else if (count == 2) {
-        const uint2 loaded = *(global const uint2 *)start;
-        words[0] = loaded.x, words[1] = loaded.y;
-    } else {
-        words[0] = *(global const uint *)start;
-    }
-}
-
 // A step's weights for one work item, as [pair of channels][word][channel of the pair]. They are stored four
 // words at a time, with those of `lanes` work items side by side.
 FUNCTION void load_weights(uint *words, global const uint4 *weights, uint step, uint lanes) {
     UNROLLED for (int part = 0; part < VECTOR * WORDS / 4; part++)
-        load_words(words + 4 * part, (global const uchar *)(weights + (step * (VECTOR * WORDS / 4) + part) * lanes), 4);
+        load_words(words + 4 * part, weights + (step * (VECTOR * WORDS / 4) + part) * lanes, 4);
 }

@@ -7,11 +7,11 @@ import numpy as np
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.kernels.kernel import (
+    Geometry,
     Kernel,
     computes_floats,
     divide_up,
     number_defines,
-    window_defines,
 )
 from armnn_py.backends.compute.gpu.launch import Launch, c_type, group_size
 from armnn_py.backends.compute.gpu.scaling import Scaling
@@ -59,20 +59,26 @@ class _Folding(Kernel):
         image, channels, encoding = self._images[1:3], self._images[3], source.info.encoding
         output, taps, group = window.output_size(image), math.prod(window.size), group_size(schedule.device)
         pixels, vector = self._images[0] * math.prod(output), min(channels, 4)
+        if (
+            not self._floats
+            and channels % 16 == 0
+            and pixels * channels >= 8192 * schedule.device.compute_units
+        ):
+            vector = 16 if schedule.device.is_gpu else 4
         teams, splits = pixels * divide_up(channels, vector), 1
         while splits < group and taps >= 8 * splits and teams * splits < 512 * schedule.device.compute_units:
             splits *= 2
         unrolled = divide_up(taps, splits) <= _MOST_UNROLLED_TAPS and schedule.device.is_gpu
         defines = {
             **number_defines(self._floats),
-            **window_defines(image, output, window, window.pads(image)),
+            **Geometry.of(self._images, window).defines(),
             "INPUT": c_type(encoding.dtype),
             "CHANNELS": channels,
             "VECTOR": vector,
             "ALIGNED": channels % vector == 0,
-            "GROUP_SIZE": group,
             "SPLITS": splits,
             "FOLD": method.fold,
+            "SUMS": method.fold == "Add",
             "CONCLUDE": f"conclude_{method.conclusion}",
             "RAISES": method.scaling.shift > 0,
             "TAP_UNROLLING": "UNROLLED" if unrolled else "",
@@ -80,7 +86,13 @@ class _Folding(Kernel):
         extreme = np.float32(np.inf) if self._floats else np.int32(fixed_point.INT32_MAX)
         neutral = {"Largest": -extreme, "Smallest": extreme, "Add": np.int32(0)}[method.fold]
         divisors = np.broadcast_to(method.divisors, output).astype(np.int32)
-        arguments = [divisors, np.int32(encoding.offset), neutral, np.uint32(pixels), bytes(method.scaling)]
+        arguments = [
+            divisors,
+            np.int32(encoding.offset),
+            neutral,
+            np.uint32(pixels),
+            method.scaling.argument(),
+        ]
         items = divide_up(teams, group // splits) * group
         schedule.add(
             self.workload, Launch("pool", defines, [schedule.memory(source), *arguments], items, group)
@@ -162,9 +174,8 @@ class Softmax(Kernel):
             "STRIDE": inner,
             "VECTOR": 1,
             "ALIGNED": True,
-            "GROUP_SIZE": group,
         }
-        arguments = [self._exponentials, np.float32(self._function.beta), bytes(self._scaling)]
+        arguments = [self._exponentials, np.float32(self._function.beta), self._scaling.argument()]
         launch = Launch(
             "softmax", defines, [schedule.memory(source), *arguments], outer * inner * group, group
         )

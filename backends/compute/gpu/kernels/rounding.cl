@@ -3,9 +3,6 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-#define FUNCTION static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
-
 // A tensor's quantization, the fixed-point factor that leads to or from it, and its bounds less the offset.
 typedef struct {
     int offset, multiplier, shift;
@@ -23,6 +20,17 @@ FUNCTION float bounded(float value, Scaling to) {
 // Adding 1.5 * 2**23 leaves the nearest integer, ties to even, in the low bits.
 FUNCTION int nearest_even(float value) { return as_int(value + 12582912.0f) - as_int(12582912.0f); }
 
+FUNCTION int nearest_saturated(float value) {
+#ifdef DOT_DP4A
+    // Spelled out, this merges with `saturated_bytes` into one instruction for two values.
+    int nearest;
+    asm("cvt.rni.s32.f32 %0, %1;" : "=r"(nearest) : "f"(value));
+    return nearest;
+#else
+    return convert_int_sat_rte(value);
+#endif
+}
+
 // TFLite's two roundings in one shift. The second one takes negative ties away from zero.
 FUNCTION int scale_fixed(int value, int multiplier, int shift) {
 #if RAISES
@@ -32,6 +40,11 @@ FUNCTION int scale_fixed(int value, int multiplier, int shift) {
     const long halves = (1L << 30) + (right ? 1L << (30 + right) : 0);
     const long negative_halves = halves - (right ? 1L << 31 : 0);
     return (int)(((long)value * multiplier + (value < 0 ? negative_halves : halves)) >> (31 + right));
+}
+
+// The same for shifts below zero, except that negative results may be one off.
+FUNCTION int scale_fixed_if_positive(int value, int multiplier, int shift) {
+    return (int)(((long)value * multiplier + ((1L << 30) + (1L << (30 - shift)))) >> 32) >> (-shift - 1);
 }
 
 FUNCTION int requantize_fixed(int sum, int multiplier, int shift, Scaling to) {

@@ -43,28 +43,31 @@ FUNCTION float exact_quotient(float dividend, float divisor) {
 #define share(value) quantize_to_even(exact_quotient(convert_float_rte(exponential(value)), convert_float_rte(total)), scaling)
 #endif
 
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-void softmax(global const INPUT *restrict input, global const int *restrict exponentials, const float beta,
-             const Scaling scaling, EPILOGUE_PARAMETERS) {
-    const uint item = get_local_id(0), row = get_group_id(0), start = row / STRIDE * LENGTH * STRIDE + row % STRIDE;
-    local float extremes[GROUP_SIZE];
-    local Total totals[GROUP_SIZE];
+typedef struct {
+    Total totals[GROUP_SIZE];
+    float extremes[GROUP_SIZE];
+} Shared;
+
+KERNEL softmax(global const INPUT *restrict input, global const int *restrict exponentials, const float beta,
+               const Scaling scaling, KERNEL_PARAMETERS) {
+    const uint item = get_local_id(0), row = GROUP_NUMBER, start = row / STRIDE * LENGTH * STRIDE + row % STRIDE;
+    DECLARE_SHARED;
     // With a negative beta, the smallest input has the largest exponent.
     const float sign = FLOATS && beta < 0 ? -1 : 1;
 
     float largest = -INFINITY;
     for (uint index = item; index < LENGTH; index += GROUP_SIZE) largest = fmax(largest, sign * input[start + index * STRIDE]);
-    extremes[item] = largest;
+    shared->extremes[item] = largest;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int partner = 0; partner < GROUP_SIZE; partner++) largest = fmax(largest, extremes[partner]);
+    for (int partner = 0; partner < GROUP_SIZE; partner++) largest = fmax(largest, shared->extremes[partner]);
     largest *= sign;
 
     Total total = 0;
     for (uint index = item; index < LENGTH; index += GROUP_SIZE) total += addend(input[start + index * STRIDE]);
-    totals[item] = total;
+    shared->totals[item] = total;
     barrier(CLK_LOCAL_MEM_FENCE);
     total = 0;
-    for (int partner = 0; partner < GROUP_SIZE; partner++) total += totals[partner];
+    for (int partner = 0; partner < GROUP_SIZE; partner++) total += shared->totals[partner];
 
     for (uint index = item; index < LENGTH; index += GROUP_SIZE) {
         const VALUE value = share(input[start + index * STRIDE]);

@@ -6,7 +6,6 @@
 // A step takes four pieces. A run is RUN_STEPS steps within one tap, which share their addresses.
 
 #define WARP 32
-#define GROUP_SIZE (WARP * SPLITS * CHANNEL_WARPS * PIXEL_WARPS)
 #define CHANNEL_GROUPS (PADDED_CHANNELS / (8 * VECTOR * CHANNEL_WARPS))
 // Weights with an offset need the plain sum of the inputs too, which is one more tile of rows, all ones.
 #define ROW_TILES (VECTOR / 2 + WEIGHT_OFFSETS)
@@ -27,11 +26,14 @@ FUNCTION void multiply_step(int sums[TILES][ROW_TILES][4], const uint *filters, 
     UNROLLED for (int rows = 0; rows < ROW_TILES; rows++) \
     UNROLLED for (int entry = 0; entry < 4; entry++)
 
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-void tensor_product(global const uchar *restrict input, global const uchar *restrict fill,
-                    global const uint4 *restrict weights, global const int *restrict terms,
-                    const uint pixels, const Scaling scaling, EPILOGUE_PARAMETERS) {
-    const uint item = get_local_id(0), group = get_group_id(0), lane = item % WARP, warp = item / WARP;
+typedef struct {
+    int sums[TILES][ROW_TILES][4][SPLITS > 1 ? SPLITS - 1 : 1][SPLITS > 1 ? GROUP_SIZE / SPLITS : 1];
+} Shared;
+
+KERNEL tensor_product(global const uchar *restrict input, global const uchar *restrict fill,
+                      global const uint4 *restrict weights, global const int *restrict terms,
+                      const uint pixels, const Scaling scaling, KERNEL_PARAMETERS) {
+    const uint item = get_local_id(0), group = GROUP_NUMBER, lane = item % WARP, warp = item / WARP;
     const uint split = warp % SPLITS, block = group % CHANNEL_GROUPS * CHANNEL_WARPS + warp / SPLITS % CHANNEL_WARPS;
     const uint first = (group / CHANNEL_GROUPS * PIXEL_WARPS + warp / (SPLITS * CHANNEL_WARPS)) * 8 * TILES;
     const uint channel = (block * 8 + lane / 4) * VECTOR;
@@ -65,12 +67,13 @@ void tensor_product(global const uchar *restrict input, global const uchar *rest
     }
 
 #if SPLITS > 1
-    local int shared[TILES][ROW_TILES][4][GROUP_SIZE];
-    EACH_SUM shared[tile][rows][entry][item] = sums[tile][rows][entry];
+    DECLARE_SHARED;
+    const uint owner = warp / SPLITS * WARP + lane;
+    if (split) EACH_SUM shared->sums[tile][rows][entry][split - 1][owner] = sums[tile][rows][entry];
     barrier(CLK_LOCAL_MEM_FENCE);
     if (split) return;
-    UNROLLED for (int partner = 1; partner < SPLITS; partner++)
-        EACH_SUM sums[tile][rows][entry] += shared[tile][rows][entry][item + WARP * partner];
+    UNROLLED for (int partner = 0; partner < SPLITS - 1; partner++)
+        EACH_SUM sums[tile][rows][entry] += shared->sums[tile][rows][entry][partner][owner];
 #endif
 
     UNROLLED for (int column = 0; column < 2 * TILES; column++) {

@@ -69,19 +69,33 @@ def _words(shape: ProductShape) -> int:
     return words
 
 
-def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> WarpTile:
-    steps = divide_up(shape.taps * shape.depth, 16 * _words(shape))
-    wanted = 8 * device.compute_units
-    wide = round_up(shape.channels, 64) <= 1.15 * round_up(shape.channels, 32)
-    for vector, tiles in ((8, 4), (8, 2), (4, 2), (4, 1)) if wide else ((4, 4), (4, 2), (4, 1)):
-        blocks = divide_up(shape.channels, 8 * vector)
-        warps = blocks * divide_up(shape.pixels, 8 * tiles)
-        if warps >= wanted:
-            break
+def _splits(warps: int, wanted: int, steps: int, most: int) -> int:
+    """Sharing out each sum makes more warps, as long as each keeps two steps."""
     splits = 1
-    while warps * splits < wanted and steps >= 4 * splits and splits < 8:
+    while warps * splits < wanted and steps >= 4 * splits and splits < most:
         splits *= 2
-    return WarpTile(vector, tiles, splits, 1, max(4 // splits, 1), 4)
+    return splits
+
+
+def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> WarpTile:
+    def warps(vector: int, tiles: int) -> int:
+        return divide_up(shape.channels, 8 * vector) * divide_up(shape.pixels, 8 * tiles)
+
+    steps, units = divide_up(shape.taps * shape.depth, 16 * _words(shape)), device.compute_units
+    wide = round_up(shape.channels, 64) <= 1.15 * round_up(shape.channels, 32)
+    # Long sums are bound by the cache's bandwidth, so they take the largest tile whose 112 sums leave
+    # registers for the next step's operands. Small work-groups spread the few warps evenly.
+    if wide and steps >= 16 and not weight_offsets and warps(8, 7) >= 2 * units:
+        splits = _splits(warps(8, 7), 4 * units, steps, 2)
+        return WarpTile(8, 7, splits, 1, 2 // splits, 2)
+    if wide and warps(8, 4) >= 8 * units:
+        return WarpTile(8, 4, 1, 1, 2, 2)
+    if warps(4, 4) >= 12 * units:
+        return WarpTile(4, 4, 1, 1, 4, 4)
+    # What is left cannot fill the device, and waits for memory: many warps, each with all its loads in flight.
+    tiles = 4 if warps(4, 4) >= 4 * units else 2 if warps(4, 2) >= 4 * units else 1
+    splits = _splits(warps(4, tiles), 8 * units, steps, 8)
+    return WarpTile(4, tiles, splits, 1, group_size(device) // WARP // splits, 8 // tiles + 1)
 
 
 def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:

@@ -1,0 +1,96 @@
+"""Launches with their programs built, their memory planned and their arguments bound."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.compute.gpu.arrays import bytes_of
+from armnn_py.backends.compute.gpu.device import Buffer, Device, cl, device_errors
+from armnn_py.backends.compute.gpu.launch import Argument, ByValue, Launch, Packed, Storage, Zeroed, lifetimes
+from armnn_py.backends.compute.memory import plan_offsets
+from armnn_py.numerics.encoding import Array
+
+
+class Constants:
+    """A model's packed weights on a device."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        # Holding the source keeps its identity from passing to another array.
+        self._buffers: dict[tuple[int, Hashable], tuple[Array | None, Buffer]] = {}
+
+    def buffer(self, packed: Packed) -> Buffer:
+        key = (id(packed.source), packed.form)
+        if key not in self._buffers:
+            self._buffers[key] = (packed.source, self.device.holding(bytes_of(packed.make())))
+        return self._buffers[key][1]
+
+
+def _plan_buffers(
+    device: Device, launches: Sequence[Launch], edges: Sequence[Storage]
+) -> dict[Storage, Buffer]:
+    """Tensors take turns in whole buffers: overlapping parts of one arena slow NVIDIA's launches fivefold."""
+    blocks = lifetimes(launches)
+    storages = sorted(
+        (storage for storage in blocks if storage not in edges), key=lambda storage: -storage.size
+    )
+    slots, _ = plan_offsets([blocks[storage]._replace(size=1) for storage in storages], alignment=1)
+    buffers: dict[int, Buffer] = {}
+    for storage, slot in zip(storages, slots):
+        if slot not in buffers:
+            with device_errors(f"allocate {storage.size} bytes for a tensor"):
+                buffers[slot] = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, storage.size)
+    return {storage: buffers[slot] for storage, slot in zip(storages, slots)}
+
+
+def build_all(device: Device, launches: Sequence[Launch]) -> list[cl.Program]:
+    def build(source: str, launch: Launch) -> cl.Program:
+        with device_errors(f"build the {launch.kernel} kernel of {', '.join(launch.layers)}"):
+            return device.build(source)
+
+    sources = [launch.source(device.info) for launch in launches]
+    distinct = dict(zip(sources, launches))
+    # Some drivers write a log for every build, which pyopencl takes for a warning.
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning), ThreadPoolExecutor() as pool:
+        programs = dict(zip(distinct, pool.map(build, distinct, distinct.values())))
+    return [programs[source] for source in sources]
+
+
+class Commands:
+    """`calls` are ready to enqueue once `bind` has given them the buffers of the `edges`."""
+
+    def __init__(self, constants: Constants, launches: Sequence[Launch], edges: Sequence[Storage]) -> None:
+        self._constants, self._edges = constants, edges
+        self._buffers = _plan_buffers(constants.device, launches, edges)
+        # A kernel, the number of its argument, and the edge that goes there.
+        self._edge_arguments: list[tuple[cl.Kernel, int, int]] = []
+        self.bound: list[list[Any]] = []
+        self.calls = list(map(self._call, launches, build_all(constants.device, launches)))
+
+    def _resolve(self, argument: Argument) -> Any:
+        if isinstance(argument, Storage):
+            return self._buffers.get(argument)
+        if isinstance(argument, Packed):
+            return self._constants.buffer(argument)
+        if isinstance(argument, Zeroed):
+            return self._constants.device.holding(np.zeros(argument.size, np.uint8), cl.mem_flags.READ_WRITE)
+        if isinstance(argument, np.ndarray):
+            return self._constants.device.holding(bytes_of(argument))
+        return argument.contents if isinstance(argument, ByValue) else argument
+
+    def _call(self, launch: Launch, program: cl.Program) -> tuple[cl.Kernel, tuple[int], tuple[int]]:
+        with device_errors(f"prepare {', '.join(launch.layers)}"):
+            kernel = cl.Kernel(program, launch.kernel)
+            self.bound.append([self._resolve(argument) for argument in launch.arguments])
+            for number, (argument, resolved) in enumerate(zip(launch.arguments, self.bound[-1])):
+                kernel.set_arg(number, resolved)
+                if isinstance(argument, Storage) and argument in self._edges:
+                    self._edge_arguments.append((kernel, number, self._edges.index(argument)))
+        return kernel, (launch.groups * launch.group,), (launch.group,)
+
+    def bind(self, buffers: Sequence[Buffer]) -> None:
+        for kernel, number, edge in self._edge_arguments:
+            kernel.set_arg(number, buffers[edge])

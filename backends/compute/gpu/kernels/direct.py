@@ -1,0 +1,43 @@
+"""The convolution that serves every shape and type."""
+
+import numpy as np
+
+from armnn_py.backends.compute.gpu.kernels import tiles
+from armnn_py.backends.compute.gpu.kernels.convolution import Convolution
+from armnn_py.backends.compute.gpu.kernels.kernel import divide_up
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, group_size
+from armnn_py.backends.compute.gpu.schedule import Schedule
+from armnn_py.numerics.encoding import Array
+
+
+class DirectConvolution(Convolution):
+    def _pack(self) -> Array:
+        by_tap = np.moveaxis(self.filters, 0, -1)
+        if not self.channels.floats:
+            by_tap = by_tap.astype(np.int16) - self.channels.weight_offsets.astype(np.int16)
+        return np.pad(by_tap, (*[(0, 0)] * 3, (0, -self.channels.count % 4)))
+
+    def launch(self, schedule: Schedule) -> Launch:
+        geometry, vectors = self.geometry, divide_up(self.channels.count, 4)
+        # Neighbouring outputs of a transposed convolution use different taps, so they have nothing to share.
+        pixels = (
+            1 if geometry.transposed else tiles.pixels_per_item(geometry.pixels * vectors, schedule.device)
+        )
+        defines = {
+            **self.channels.defines(4, 4),
+            **geometry.defines(),
+            "WEIGHT": "float4" if self.channels.floats else "short4",
+            "GROUPS": geometry.images[3] // self.filters.shape[3],
+            "TRANSPOSED": geometry.transposed,
+            "PIXELS": pixels,
+        }
+        arguments: list[Argument] = [
+            schedule.memory(self.workload.input(0)),
+            np.int32(self.channels.source.offset),
+            self.packed((), self._pack),
+            self.channels.terms(4),
+            np.uint32(geometry.pixels),
+            self.channels.scaling.argument(),
+        ]
+        items, group = divide_up(geometry.pixels, pixels) * vectors, group_size(schedule.device)
+        return Launch("direct", defines, arguments, items, group, ("channels",), f"{pixels}x4")

@@ -1,0 +1,65 @@
+"""8-bit convolution as a product with the matrix of patches: `dot_product.cl` and `tensor_product.cl`."""
+
+import math
+
+import numpy as np
+
+from armnn_py.backends.compute.gpu.kernels import tiles
+from armnn_py.backends.compute.gpu.kernels.convolution import WordConvolution
+from armnn_py.backends.compute.gpu.kernels.kernel import Geometry, divide_up
+from armnn_py.backends.compute.gpu.launch import Argument, Launch
+from armnn_py.backends.compute.gpu.schedule import Schedule
+from armnn_py.backends.compute.memory import round_up
+from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.windows import Window
+
+# `patches.cl` has a bit for each row and column of the window.
+LONGEST_SIDE = 16
+
+
+def _with_paired_columns(geometry: Geometry) -> Geometry | None:
+    """Pixels of one word make for narrow loads. At an even stride, two of them can pass for one pixel."""
+    (count, height, width, depth), window = geometry.images, geometry.window
+    if depth > 4 or width % 2 or window.strides[1] % 2 or window.dilations[1] > 1:
+        return None
+    top, left = geometry.origin
+    size = (window.size[0], divide_up(window.size[1] + left % 2, 2))
+    paired = Window(size, (window.strides[0], window.strides[1] // 2), window.dilations)
+    return Geometry(
+        (count, height, width // 2, 2 * depth), geometry.output, paired, (top, divide_up(left, 2))
+    )
+
+
+class PatchConvolution(WordConvolution):
+    def _pack(self, filters: Array, layout: tiles.WeightLayout) -> Array:
+        """In the order of `load_weights`."""
+        vector, words, steps, members, lanes = layout
+        rows = np.zeros((round_up(len(filters), vector * lanes), steps * members * words * 4), np.int8)
+        rows[: len(filters)] = self.offsets[:, None]
+        rows[: len(filters), : filters[0].size] = filters.reshape(len(filters), -1)
+        split = rows.view(np.int32).reshape(-1, lanes, vector // 2, 2, steps, members, words)
+        by_item = split.transpose(0, 4, 1, 5, 2, 6, 3).reshape(-1, lanes * members, vector * words // 4, 4)
+        return by_item.swapaxes(1, 2)
+
+    def launch(self, schedule: Schedule) -> Launch:
+        depth = round_up(self.geometry.images[3], 4)
+        geometry = self.geometry._replace(images=(*self.geometry.images[:3], depth))
+        extent = (*geometry.window.size, depth, 0, 0)
+        if paired := _with_paired_columns(geometry):
+            extent = (paired.window.size[0], 2 * paired.window.size[1], depth, 0, geometry.origin[1] % 2)
+            geometry = paired
+        taps = math.prod(geometry.window.size)
+        shape = tiles.ProductShape(geometry.pixels, self.channels.count, taps, geometry.images[3])
+        tile = tiles.product_tile(shape, schedule.device, bool(self.offsets.any()))
+        defines, terms = self.defines_and_terms(tile.layout.vector, tile.layout.vector * tile.layout.lanes)
+        arguments: list[Argument] = [
+            schedule.deepened(self.workload.input(0), depth),
+            self.fill(shape.depth) if geometry.is_padded else None,
+            self.packed((extent, tile.layout), lambda: self._pack(self.signed_filters(*extent), tile.layout)),
+            terms,
+            np.uint32(shape.pixels),
+            self.channels.scaling.argument(),
+        ]
+        defines = {**defines, **tile.defines, **geometry.defines(), "PADDED": geometry.is_padded}
+        includes = ("dot", "channels", "patches")
+        return Launch(tile.kernel, defines, arguments, tile.items, tile.group, includes, tile.variant)
