@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from armnn_py.numerics.convolution import Product, weighted_sum
-from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand
-from armnn_py.numerics.quantization import Rounding
+from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.windows import Window
 
 _INPUT_TRANSFORM = np.array([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]])
@@ -57,18 +55,3 @@ def convolve(images: Array, weights: Array, window: Window) -> Array:
     rows, columns = tiles.shape[3:5]
     blocks = sums.reshape(2, 2, batch, rows, columns, channels).transpose(2, 3, 0, 4, 1, 5)
     return blocks.reshape(batch, 2 * rows, 2 * columns, channels)[:, :height, :width]
-
-
-def convolution(
-    images: Operand,
-    weights: Operand,
-    bias: Operand | None,
-    output: Encoding,
-    window: Window,
-    activation: Bounds,
-    rounding: Rounding,
-) -> Array:
-    def multiply(values: Array, filters: Array) -> Array:
-        return convolve(values, filters, window)
-
-    return weighted_sum(Product.CONVOLUTION, multiply, images, weights, bias, output, activation, rounding)

@@ -65,7 +65,9 @@ def test_winograd_rounds_as_the_default_does(rounding):
 
 def test_winograd_runs_its_own_algorithm(monkeypatch):
     calls, convolve = [], winograd.convolve
-    monkeypatch.setattr(winograd, "convolve", lambda *arguments: calls.append(1) or convolve(*arguments))
+    monkeypatch.setattr(
+        winograd, "convolve", lambda *arrays, window: calls.append(1) or convolve(*arrays, window)
+    )
     inputs = [tensor(np.ones((1, 2, 4, 4))), tensor(np.ones((1, 2, 3, 3))), None]
     assert run(acl.ConvolutionLayer, inputs, method=Method.WINOGRAD).data.ravel().tolist() == [18] * 4
     assert calls

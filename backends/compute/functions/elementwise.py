@@ -54,6 +54,8 @@ def _truth_values(source: TensorInfo) -> list[TensorInfo]:
 def _check_truth_values(inputs: Infos, output: TensorInfo, rounding: Rounding) -> None:
     validation.require_one_arithmetic(inputs, rounding)
     validation.require_type(output, [DataType.U8], "the output")
+    if output.is_quantized:
+        raise ValueError(f"truth values take no quantization, but the output has {output.quantization_info}")
 
 
 class ElementwiseFunction(Function):

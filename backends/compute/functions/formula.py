@@ -24,6 +24,7 @@ class FormulaFunction(Function):
             for info in infos:
                 if not (source.is_quantized and info.is_quantized):
                     validation.require_same_type(source, info, role)
+                    validation.require_real(info, role)
 
     def evaluate(self, outputs: Encodings, *operands: Operand) -> list[Array]:
         return apply_formula(self.formula, outputs, operands)

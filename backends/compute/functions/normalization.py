@@ -110,7 +110,8 @@ class YOLOLayer(FormulaFunction, ImageFunction):
         """What the formula makes of 8-bit values in a copied channel, and in an activated one."""
         values = every_value(source.info.encoding)
         boxes = values.array.repeat(self.num_classes + channelwise.BOX_CHANNELS).reshape(1, 1, 256, -1)
-        (results,) = self.evaluate([output.encoding], values._replace(array=boxes))
+        with np.errstate(over="ignore"):
+            (results,) = self.evaluate([output.encoding], values._replace(array=boxes))
         tables = (results[0, 0, :, channel].copy() for channel in (channelwise.SIZE_CHANNELS.start, 0))
         return [
             steps.add(LookupLayer(), source, Tensor(output.with_shape((256,)), table)) for table in tables

@@ -1,9 +1,12 @@
 """The convolution that ConvolutionMethod.WINOGRAD stands for."""
 
+from functools import partial
+
 from armnn_py.backends.compute.function import Encodings
 from armnn_py.backends.compute.functions.weighted import ConvolutionFunction
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.numerics import winograd
+from armnn_py.numerics.convolution import Product, weighted_sum
 from armnn_py.numerics.encoding import Array, Operand, Shape
 
 
@@ -18,5 +21,6 @@ class WinogradConvolutionLayer(ConvolutionFunction):
     def evaluate(
         self, outputs: Encodings, source: Operand, weights: Operand, bias: Operand | None
     ) -> list[Array]:
-        parameters = (self.window(weights.array.shape), self.act_info.bounds, self.rounding)
-        return [winograd.convolution(source, weights, bias, outputs[0], *parameters)]
+        multiply = partial(winograd.convolve, window=self.window(weights.array.shape))
+        finish = (outputs[0], self.act_info.bounds, self.rounding)
+        return [weighted_sum(Product.CONVOLUTION, multiply, source, weights, bias, *finish)]

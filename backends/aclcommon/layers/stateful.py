@@ -1,0 +1,23 @@
+"""TFLite's recurrent layers."""
+
+from armnn_py.backends import compute as acl
+from armnn_py.backends.aclcommon.layers import build_function
+from armnn_py.backends.compute.functions.recurrent import LSTMLayer, RNNLayer, SVDFLayer
+from armnn_py.graph.operators import stateful
+from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.numerics.recurrent_layers import SequenceLstm, SequenceRnn, SvdfFilters
+
+
+@build_function.register
+def _rnn(operator: stateful.Rnn, *_: TensorInfo) -> acl.Function:
+    return RNNLayer(SequenceRnn(**vars(operator)))
+
+
+@build_function.register
+def _lstm(operator: stateful.Lstm, *_: TensorInfo) -> acl.Function:
+    return LSTMLayer(SequenceLstm(**vars(operator)))
+
+
+@build_function.register
+def _svdf(operator: stateful.Svdf, *_: TensorInfo) -> acl.Function:
+    return SVDFLayer(SvdfFilters(**vars(operator)))
