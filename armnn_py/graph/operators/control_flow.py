@@ -8,7 +8,7 @@ import numpy as np
 
 from armnn_py.graph.evaluation import evaluate_layers
 from armnn_py.graph.graph import Graph
-from armnn_py.graph.limits import current_limits
+from armnn_py.graph.limits import count_iteration, current_limits
 from armnn_py.graph.operator import Encodings, Operator
 from armnn_py.graph.operators.checks import Infos
 from armnn_py.graph.tensor_info import TensorInfo
@@ -67,9 +67,9 @@ class While(Operator):
         _check_body("body", self.body, inputs, outputs)
 
     def evaluate(self, outputs: Encodings, *initial: Operand) -> list[Array]:
-        values, iterations = arrays_of(initial), itertools.count(1)
+        values = arrays_of(initial)
         while is_true(_call(self.condition, values)[0]):
-            current_limits().check("loop_iterations", next(iterations))
+            count_iteration()
             values = _call(self.body, values)
         return values
 
@@ -92,7 +92,7 @@ class _Iteration(Operator):
         return [np.stack(column) for column in zip(*steps)]
 
     def _record(self, steps: list[list[Array]], values: list[Array]) -> None:
-        current_limits().check("loop_iterations", len(steps) + 1)
+        count_iteration()
         current_limits().check("tensor_bytes", (len(steps) + 1) * sum(value.nbytes for value in values))
         steps.append(values)
 
