@@ -68,10 +68,11 @@ def _verdict(result: Comparison) -> str:
     first = result.first_divergent
     if first is None:
         return f"nothing diverges in {len(result.layers)} layers and {len(result.outputs)} output(s)"
-    if first in result.layers:
+    if first not in result.outputs:
         size = f"{first.largest_steps:.3g} step(s)" if first.largest_steps else f"{first.largest:.3g}"
+        condition = ", only when fused" if first is result.fused else ""
         extent = f"{_share(first.differing)} of its values differ, by up to {size}"
-        return f"first divergent layer: {first.layer} ({first.operator}): {extent}"
+        return f"first divergent layer: {first.layer} ({first.operator}){condition}: {extent}"
     reason = f", though none of {len(result.layers)} layers does when run unfused" if result.layers else ""
     return f"output {first.layer} diverges{reason}"
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from armnn_py.cli.printing import note
-from armnn_py.errors import InputError
+from armnn_py.errors import InputError, UnsupportedError
 from armnn_py.graph.limits import Limits
 from armnn_py.runtime.loading import load
 from armnn_py.runtime.model import Model
@@ -112,7 +112,7 @@ def _named_shapes(options: argparse.Namespace) -> dict[str, tuple[int, ...]]:
 
 def load_model(options: argparse.Namespace) -> Model:
     shapes = _named_shapes(options)
-    return load(
+    model = load(
         options.model,
         options.backends,
         options.threads,
@@ -120,6 +120,9 @@ def load_model(options: argparse.Namespace) -> Model:
         shapes=shapes,
         device=options.device,
     )
+    if nested := [name for name, info in (model.inputs | model.outputs).items() if info.containers]:
+        raise UnsupportedError(f"{options.model}: {nested} are sequences or optional; run it from Python")
+    return model
 
 
 def read_feed(options: argparse.Namespace, model: Model, files: dict[str, Path]) -> Feed:

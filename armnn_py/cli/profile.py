@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take medians of N runs (default: 20)",
     )
     add("--slowest", type=shared.count, metavar="N", help="list only the N slowest, slowest first")
+    add("--peak", action="store_true", help="also measure the most that one CPU core can do")
     add("--trace", type=Path, metavar="FILE", help="write a trace for Perfetto")
 
 
@@ -75,6 +76,12 @@ def _print_totals(times: list[LayerTime], total: float) -> None:
     say(f"{duration(total)} for {work / 1e6:.2f} M multiply-adds (MAC): {work / total / 1e9:.1f} G MAC/s")
 
 
+def _measure_peak() -> dict[str, float]:
+    from armnn_py.backends.compute.cpu.peak import measure_peak
+
+    return measure_peak()._asdict()
+
+
 def execute(options: argparse.Namespace) -> int:
     model = shared.load_model(options)
     arrays = shared.read_only_feed(options, model, options.trace).arrays
@@ -85,6 +92,7 @@ def execute(options: argparse.Namespace) -> int:
         note(f"wrote {options.trace}")
     total = sum(row.seconds for row in times)
     rows = sorted(times, key=lambda row: -row.seconds)[: options.slowest] if options.slowest else times
+    peak = _measure_peak() if options.peak else {}
     if options.json:
         layers = [
             {
@@ -94,10 +102,13 @@ def execute(options: argparse.Namespace) -> int:
             }
             for row in rows
         ]
-        print_json({"seconds": total, "layers": layers})
+        print_json({"seconds": total, "layers": layers, **({"peak": peak} if peak else {})})
     elif total:
         _print_rows(rows, total, {placed.layer: number for number, placed in enumerate(model.placement)})
         _print_totals(times, total)
+        if peak:
+            integers, floats, moved = map(_rate, peak.values())
+            say(f"one core's peak: {integers} G MAC/s in int8, {floats} in float32, and {moved} GB/s")
     else:
         say("this model has nothing to compute")
     return 0

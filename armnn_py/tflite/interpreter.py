@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from armnn_py.compatible_errors import InputValueError, raised_as
+from armnn_py.compatible_errors import InputValueError, RunError, raised_as
+from armnn_py.errors import Error
 from armnn_py.frontends.tflite.file import Signature
 from armnn_py.numerics.encoding import Array
 from armnn_py.runtime.options import DEFAULT_BACKENDS, Options
@@ -49,7 +50,8 @@ class SignatureRunner:
         session.allocate()
         for name, value in inputs.items():
             session.set_tensor(self._inputs[name], value)
-        session.invoke()
+        with raised_as(RunError):
+            session.invoke()
         return {name: session.tensor(index).copy() for name, index in self._outputs.items()}
 
     def get_input_details(self) -> dict[str, Details]:
@@ -115,7 +117,10 @@ class Interpreter:
             self._main.set_tensor(tensor_index, value)
 
     def invoke(self) -> None:
-        self._main.invoke()
+        try:
+            self._main.invoke()
+        except Error as failure:
+            raise RunError(str(failure)) from failure
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
         session = self._sessions[subgraph_index]

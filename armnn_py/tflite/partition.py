@@ -1,15 +1,15 @@
 """Some or all of a TFLite subgraph's nodes as a model, with its tensors known by index."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol, cast
+from typing import cast
 
 from armnn_py.errors import ModelError, blame
 from armnn_py.frontends.tflite.file import TfliteFile
 from armnn_py.frontends.tflite.translation import parse_nodes
-from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.numerics.encoding import Shape
 from armnn_py.runtime.model import Model
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.placement import create_backends
@@ -60,25 +60,6 @@ class Partition:
 
     def plan(self, shapes: Sequence[Shape]) -> Plan:
         return self.model(shapes).plan(shapes)
-
-
-class Workspace(Protocol):
-    """A compiled program's own memory, for a caller that reads and writes it in place."""
-
-    @property
-    def inputs(self) -> list[Array]: ...
-
-    @property
-    def outputs(self) -> list[Array]: ...
-
-    @property
-    def run(self) -> Callable[[], None]: ...
-
-
-def workspace_of(plan: Plan) -> Workspace | None:
-    """A new one, if the plan is one native program."""
-    create = getattr(plan.run, "workspace", None)
-    return create and create()
 
 
 def _placed(

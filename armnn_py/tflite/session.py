@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from armnn_py.backends.compute.cpu.program import NativeProgram
 from armnn_py.compatible_errors import InputValueError, RunError, raised_as
-from armnn_py.errors import Error
 from armnn_py.frontends.tflite.tensors import TensorDetails, constant_data
 from armnn_py.numerics.encoding import Array, Shape
-from armnn_py.tflite.partition import ModelFile, Partition, workspace_of
+from armnn_py.tflite.partition import ModelFile, Partition
 
 if TYPE_CHECKING:
     from armnn_py.graph.graph import Graph
@@ -27,10 +27,7 @@ def _not_allocated() -> NoReturn:
 def _run_plan(
     plan: "Plan", inputs: dict[int, Array], outputs: dict[int, Array], variables: list[int]
 ) -> None:
-    try:
-        results = plan.run(list(inputs.values()))
-    except Error as failure:
-        raise RunError(str(failure)) from failure
+    results = plan.run(list(inputs.values()))
     outputs.update(zip(outputs, results))
     for index, value in zip(variables, results[len(outputs) :]):
         inputs[index][...] = value
@@ -91,7 +88,10 @@ class Session:
         self._initial_state = {
             index: state.initial for index, state in zip(partition.variables, plan.graph.states)
         }
-        if not partition.variables and (workspace := workspace_of(plan)):
+        program = plan.run
+        if isinstance(program, NativeProgram) and program.schedule.keeps_inputs and not partition.variables:
+            # A small model would spend much of its time copying, so its own memory is shown.
+            workspace = program.workspace()
             self.inputs.update(zip(partition.inputs, workspace.inputs))
             self.outputs.update(zip(partition.outputs, workspace.outputs))
             self.invoke, self._code = workspace.run, (plan, workspace)

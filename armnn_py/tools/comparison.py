@@ -2,15 +2,17 @@
 
 import difflib
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.errors import BackendError, InputError
-from armnn_py.graph.graph import Graph, Layer
+from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Operand, is_integer
 from armnn_py.numerics.quantization import Rounding, encode
@@ -46,14 +48,18 @@ class Difference(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """`layers` come from runs that keep every tensor, and so fuse no kernels; `outputs` from plain ones."""
+    """`layers` come from runs that keep every tensor, and so fuse no kernels; `outputs` from plain ones.
+
+    `fused` is a layer that diverges only when it is run together with those before it.
+    """
 
     layers: list[Difference]
     outputs: list[Difference]
+    fused: Difference | None = None
 
     @property
     def first_divergent(self) -> Difference | None:
-        return next((row for row in (*self.layers, *self.outputs) if row.diverges), None)
+        return next((row for row in (*self.layers, self.fused, *self.outputs) if row and row.diverges), None)
 
 
 def _saturated(ours: Operand) -> float | None:
@@ -106,13 +112,37 @@ def _optimized_graph(model: Model, arrays: Sequence[Array]) -> Graph:
     return model.plan([array.shape for array in arrays]).graph
 
 
-def _each_layer(model: Model, graph: Graph, arrays: Sequence[Array]) -> list[tuple[Layer, Operand]]:
-    """The results of an optimized graph's layers, on the model's backends."""
-    made = [(layer, tensor) for layer in graph.layers for tensor in layer.outputs]
-    opened = replace(graph, outputs={str(number): tensor for number, (_, tensor) in enumerate(made)})
+def _tensors(model: Model, graph: Graph, wanted: Sequence[Tensor], arrays: Sequence[Array]) -> list[Operand]:
+    """These tensors of an optimized graph, on the model's backends."""
+    opened = replace(graph, outputs={str(number): tensor for number, tensor in enumerate(wanted)})
     options = replace(model.options, shapes={}, batch=None, keep=(), real_valued=False, optimize=False)
-    results = _outputs(Model(Source(opened, "the optimized graph"), options), arrays)
-    return [(layer, result) for (layer, _), result in zip(made, results)]
+    return _outputs(Model(Source(opened, "the optimized graph"), options), arrays)
+
+
+def _each_layer(model: Model, graph: Graph, arrays: Sequence[Array]) -> list[tuple[Layer, Operand]]:
+    layers = [layer for layer in graph.layers for _ in layer.outputs]
+    tensors = [tensor for layer in graph.layers for tensor in layer.outputs]
+    return list(zip(layers, _tensors(model, graph, tensors, arrays)))
+
+
+def _fused_fault(
+    models: Sequence[Model], graph: Graph, arrays: Sequence[Array], min_snr_db: float | None
+) -> Difference | None:
+    """Bisects for the layer at which the graph, cut there and otherwise fused as usual, starts to diverge."""
+
+    @cache
+    def divergence(last: int) -> Difference | None:
+        layer, later = graph.layers[last], graph.layers[last + 1 :]
+        needed = {*graph.results, *(tensor for each in later for tensor in each.inputs)}
+        cut = [tensor for each in graph.layers[: last + 1] for tensor in each.outputs if tensor in needed]
+        pairs = zip(*(_tensors(model, graph, cut, arrays) for model in models))
+        rows = (
+            _difference(layer.name, layer.operator.kind, ours, theirs, min_snr_db) for ours, theirs in pairs
+        )
+        return next((row for row in rows if row.diverges), None)
+
+    first = bisect_left(range(len(graph.layers)), True, key=lambda last: divergence(last) is not None)
+    return divergence(first) if first < len(graph.layers) else None
 
 
 def compare_backends(
@@ -130,7 +160,10 @@ def compare_backends(
             _each_layer(model, graph, arrays), _each_layer(other, graph, arrays)
         )
     ]
-    return Comparison(layers, _output_rows(model, arrays, _outputs(other, arrays), min_snr_db))
+    result = Comparison(layers, _output_rows(model, arrays, _outputs(other, arrays), min_snr_db))
+    if result.first_divergent in result.outputs:
+        return result._replace(fused=_fused_fault([model, other], graph, arrays, min_snr_db))
+    return result
 
 
 def _run_other(runtime: str, path: Path, arrays: Sequence[Array]) -> other_runtimes.TheirResults:

@@ -112,7 +112,7 @@ def tensor_file_content(array: Array, suffix: str) -> bytes:
     elif array.size:
         is_whole = is_integer(array.dtype) or array.dtype == bool
         # Enough digits to give the same float back.
-        form = "%d" if is_whole else "%.17g" if array.dtype == np.float64 else "%.9g"
+        form = "%d" if is_whole else {"float64": "%.17g", "object": "%s"}.get(array.dtype.name, "%.9g")
         np.savetxt(content, array.reshape(-1, array.shape[-1] if array.ndim else 1), form)
     return content.getvalue()
 

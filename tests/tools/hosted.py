@@ -89,7 +89,7 @@ def a_delegate_for_another_model_is_refused(host):
 
 def errors_go_through_the_host(host):
     interpreter = delegated(host, "lookup.tflite")
-    with raises(RuntimeError, "armnn-py: .*Gather"):
+    with raises(RuntimeError, "armnn-py: .*index 9"):
         call(interpreter, np.int32([0, 9]))
     assert_equal(call(interpreter, np.int32([2, 0])), [[7, 5]])
     interpreter = delegated(host, "shapes.tflite")
@@ -199,6 +199,7 @@ def the_interpreter_fails_alike(host):
         yield call(interpreter, np.tile(IMAGES, (1, 2, 1, 1))[:, 8:])[0].shape
 
     _same_on_both(script, host, "shapes.tflite")
+    _same_on_both(lambda each: [_failure(call, each, np.int32([0, 9]))], host, "lookup.tflite")
     for module in (armnn_py.tflite, host):
         assert _failure(module.Interpreter) and _failure(module.Interpreter, "absent.tflite")
 

@@ -18,20 +18,20 @@ def star_for(model):
     return read_photo(EXAMPLES / "star.png", model.inputs["image"], PhotoOptions((128,), (128,))).array
 
 
+def spoiled(layer, channels):
+    """conv3 gets wrong weights for these channels."""
+    if layer.name != "conv3":
+        return layer
+    images, weights, bias = layer.inputs
+    wrong = weights.data.copy()
+    wrong[channels] *= -1
+    return replace(layer, inputs=[images, replace(weights, data=wrong), bias])
+
+
 @pytest.fixture
 def fault_in_conv3(monkeypatch):
-    """CpuAcc gets the wrong weights for one channel of one layer."""
     consider = CpuAcc.consider
-
-    def faulty(backend, layer):
-        if layer.name == "conv3":
-            images, weights, bias = layer.inputs
-            wrong = weights.data.copy()
-            wrong[5] = 127
-            layer = replace(layer, inputs=[images, replace(weights, data=wrong), bias])
-        return consider(backend, layer)
-
-    monkeypatch.setattr(CpuAcc, "consider", faulty)
+    monkeypatch.setattr(CpuAcc, "consider", lambda backend, layer: consider(backend, spoiled(layer, 5)))
 
 
 @pytest.mark.parametrize("against", ["CpuRef", "litert"])
@@ -41,6 +41,18 @@ def test_a_planted_fault_is_named(command, fault_in_conv3, against):
     rows = command(f"{COMPARE} --against {against} --json").json["layers"]
     assert [(row["snr_db"], row["differing"]) for row in rows[:2]] == [("inf", 0)] * 2
     assert 0 < rows[2]["differing"] <= 1 / 32 and rows[2]["largest_steps"] >= 1
+
+
+def test_a_fault_that_keeping_tensors_hides_is_named(command, monkeypatch):
+    compile_layers = CpuAcc.compile
+
+    def faulty(backend, layers, inputs, outputs):
+        is_fused = "conv2" not in [tensor.name for tensor in outputs]
+        layers = [backend.consider(spoiled(each.layer, slice(None))) if is_fused else each for each in layers]
+        return compile_layers(backend, layers, inputs, outputs)
+
+    monkeypatch.setattr(CpuAcc, "compile", faulty)
+    assert "first divergent layer: conv3 (Convolution), only when fused" in command(COMPARE).out
 
 
 def test_without_a_fault_every_layer_is_equal(command):

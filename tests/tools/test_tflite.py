@@ -95,10 +95,12 @@ def test_what_the_interpreter_cannot_do_is_refused_by_name():
         interpreter.get_tensor(3)
 
 
-def test_an_input_is_copied_and_lasts_through_invokes():
+@pytest.mark.parametrize("batch", [1, 16])
+def test_an_input_is_copied_and_lasts_through_invokes(batch):
     interpreter = Interpreter(SHAPES)
+    interpreter.resize_tensor_input(0, (batch, 32, 32, 3))
     interpreter.allocate_tensors()
-    image = np.random.default_rng(1).integers(-128, 128, (1, 32, 32, 3), dtype=np.int8)
+    image = np.random.default_rng(1).integers(-128, 128, (batch, 32, 32, 3), dtype=np.int8)
     expected, given = armnn_py.load(SHAPES, ["CpuRef"]).run(image)["scores"], image.copy()
     interpreter.set_tensor(0, given)
     given[...] = 0
