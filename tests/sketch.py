@@ -70,4 +70,7 @@ class Sketch:
 
 def random_inputs(model, seed=0):
     rng = np.random.default_rng(seed)
-    return [random_array(rng, info.shape, info.dtype) for info in model.inputs.values()]
+    return [
+        random_array(rng, [1 if size is None else size for size in info.shape], info.dtype)
+        for info in model.inputs.values()
+    ]

@@ -122,13 +122,17 @@ def _size(tensor: Tensor | None) -> int:
     return tensor.info.num_bytes if tensor is not None and tensor.info.shape.is_static else 0
 
 
-def verify_memory(graph: Graph) -> None:
-    """Check the constants and the largest set of tensors alive at once against the limit."""
+def verify_memory(graph: Graph) -> int:
+    """The bytes of the largest set of tensors alive at once. With the constants, they must be in the limit."""
     read = {tensor for layer in graph.layers for tensor in layer.inputs} | set(graph.results)
-    alive = sum(_size(tensor) for tensor in read if tensor and tensor.data is not None)
-    peak = alive = alive + sum(map(_size, graph.sources))
+    constants = sum(_size(tensor) for tensor in read if tensor and tensor.data is not None)
+    alive = {tensor: _size(tensor) for tensor in graph.sources}
+    peak = total = sum(alive.values())
     for layer, finished in zip(graph.layers, last_uses(graph.layers, graph.results)):
-        alive += sum(map(_size, layer.outputs))
-        peak = max(peak, alive)
-        alive -= sum(_size(tensor) for tensor in finished if tensor.data is None)
-    current_limits().check("total_bytes", peak)
+        for tensor in layer.outputs:
+            total += alive.setdefault(tensor, _size(tensor))
+        peak = max(peak, total)
+        for tensor in finished:
+            total -= alive.pop(tensor, 0)
+    current_limits().check("total_bytes", constants + peak)
+    return peak

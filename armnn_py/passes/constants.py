@@ -8,12 +8,13 @@ from armnn_py.graph.graph import Layer, Tensor
 from armnn_py.graph.limits import current_limits
 
 
+# These two are asked thousands of times for each plan, and a list is quicker than a generator.
 def are_constant(tensors: Sequence[Tensor | None]) -> bool:
-    return all(tensor is None or tensor.data is not None for tensor in tensors)
+    return not [tensor for tensor in tensors if tensor is not None and tensor.data is None]
 
 
 def are_static(tensors: Sequence[Tensor | None]) -> bool:
-    return all(tensor is None or tensor.info.shape.is_static for tensor in tensors)
+    return not [tensor for tensor in tensors if tensor is not None and not tensor.info.shape.is_static]
 
 
 class DerivedConstants:

@@ -69,6 +69,7 @@ class Editor:
         self._producers: dict[Tensor | None, Layer] = {}
         self._readers = Counter(tensor for layer in self._layers for tensor in layer.inputs)
         self._readers.update(graph.results)
+        self._is_static = are_static(list(self._readers))
         self._replacements: dict[Any, Tensor] = {}
         self._added: list[Layer] = []
 
@@ -78,7 +79,7 @@ class Editor:
         if layer is None or not isinstance(layer.operator, kinds) or (alone and self._readers[tensor] != 1):
             return None
         source = layer.inputs[0] if layer.inputs else None
-        if source is None or len(layer.outputs) != 1 or not are_static(layer.inputs):
+        if source is None or len(layer.outputs) != 1 or not (self._is_static or are_static(layer.inputs)):
             return None
         return Match(layer, layer.operator, source)
 
@@ -140,10 +141,10 @@ class Editor:
         return tensor
 
     def _first_rewrite(self, layer: Layer, rules: Iterable[Rule]) -> Rewrite:
-        if len(layer.outputs) != 1 or not info_of(layer).shape.is_static or not are_static(layer.inputs):
+        if len(layer.outputs) != 1 or not (self._is_static or are_static([*layer.inputs, *layer.outputs])):
             return None
         for candidate in rules:
-            self._added = []
+            self._added.clear()
             try:
                 rewritten = candidate.apply(self, layer.operator, layer, *layer.inputs)
             except Exception:
@@ -154,7 +155,7 @@ class Editor:
         return None
 
     def _exchange(self, old: Layer, new: Layer | Tensor) -> list[Layer]:
-        output, layers = old.outputs[0], self._added
+        output, layers = old.outputs[0], self._added.copy()
         self._producers.pop(output, None)
         if isinstance(new, Layer):
             layers.append(new)

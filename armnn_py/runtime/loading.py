@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.limits import Limits
@@ -10,12 +10,14 @@ from armnn_py.runtime.model import Model
 from armnn_py.runtime.options import DEFAULT_BACKENDS, Options
 from armnn_py.runtime.source import Source
 
-if TYPE_CHECKING:
-    from armnn_py.network.builder import Network
+
+class Network(Protocol):
+    @property
+    def graph(self) -> Graph: ...
 
 
 def load(
-    source: "str | os.PathLike[str] | bytes | bytearray | memoryview | Graph | Network",
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview | Graph | Network,
     backends: Sequence[str] = DEFAULT_BACKENDS,
     threads: int | None = None,
     signature: str | None = None,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.errors import InputError, ModelError, UnsupportedError, blame
+from armnn_py.errors import InputError, LimitError, ModelError, UnsupportedError, blame
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Shape
@@ -24,6 +24,15 @@ _ndarray = np.ndarray
 class _Latest(NamedTuple):
     plan: Plan | None = None
     shapes: Sequence[Shape | None] | None = None
+
+
+def _are_the_files_own(shapes: dict[str, Shape], graph: Graph) -> bool:
+    """Whether the model must work on these shapes: they are fixed, but for a batch size that the file gives."""
+    return all(
+        tensor.info.shape.is_static
+        or (None not in tensor.info.shape[1:] and graph.example_shapes.get(name) == shapes[name])
+        for name, tensor in graph.inputs.items()
+    )
 
 
 class Model:
@@ -60,7 +69,7 @@ class Model:
         try:
             return self._planner.plan(list(shapes.values()), compiled=self._is_static)
         except ModelError as failure:
-            if self._is_static or isinstance(failure, UnsupportedError):
+            if _are_the_files_own(shapes, graph) or isinstance(failure, UnsupportedError | LimitError):
                 raise
             return None  # The guess, such as an image of one pixel, may be all that is wrong.
 

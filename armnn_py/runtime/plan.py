@@ -12,10 +12,12 @@ from armnn_py.passes.optimize import optimized, with_unique_names
 from armnn_py.passes.specialize import specialize
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.options import Options
-from armnn_py.runtime.placement import Placement, place
+from armnn_py.runtime.placement import place
 from armnn_py.runtime.steps import Step, StepRunner, compile_steps
 
-CACHED_PLANS = 32
+CACHED_PLANS = 64
+# Each plan keeps its buffers, so fewer large ones are kept; but always two, to let shapes alternate.
+_CACHED_BYTES = 512 << 20
 
 
 class Plan:
@@ -24,8 +26,10 @@ class Plan:
     steps: list[Step]
     run: Executable
 
-    def __init__(self, unoptimized_graph: Graph, graph: Graph, placement: list[Placement]) -> None:
-        self.unoptimized_graph, self.graph, self.placement = unoptimized_graph, graph, placement
+    def __init__(self, unoptimized_graph: Graph, graph: Graph, backends: Mapping[str, Backend]) -> None:
+        self.unoptimized_graph, self.graph = unoptimized_graph, graph
+        self.activation_bytes = verify_memory(graph)
+        self.placement = place(graph.layers, backends.values())
         self.is_compiled = self.takes_device_arrays = False
 
     def compile(self, backends: Mapping[str, Backend], options: Options) -> None:
@@ -59,9 +63,13 @@ class Planner:
                 plan.compile(self._backends, self._options)
             with self._cache_lock.current:
                 self._plans[key] = plan
-                while len(self._plans) > CACHED_PLANS:
+                while self._is_overfull():
                     self._plans.popitem(last=False)
         return plan
+
+    def _is_overfull(self) -> bool:
+        held = sum(plan.activation_bytes for plan in self._plans.values())
+        return len(self._plans) > (CACHED_PLANS if held <= _CACHED_BYTES else 2)
 
     def _cached(self, key: tuple[Shape | None, ...]) -> Plan | None:
         with self._cache_lock.current:
@@ -74,5 +82,4 @@ class Planner:
         graph = with_unique_names(
             optimized(specialized, self._constants) if self._options.optimize else specialized
         )
-        verify_memory(graph)
-        return Plan(specialized, graph, place(graph.layers, self._backends.values()))
+        return Plan(specialized, graph, self._backends)

@@ -1,0 +1,65 @@
+"""Memory, threads and descriptors under long use. The full run is `python -m tests.runtime.soak`."""
+
+import gc
+import itertools
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import armnn_py
+from tests.runtime.models import CLASSIFIER, convolutions
+from tests.sketch import random_inputs
+
+FULL_COUNTS = {"runs": 100_000, "loads": 1_000, "shapes": 1_000}
+
+
+def runs():
+    model = armnn_py.load(convolutions((1, 24, 24, 32)), threads=2)
+    inputs = random_inputs(model)
+    return lambda: model.run(inputs)
+
+
+def loads():
+    def load_and_run():
+        model = armnn_py.load(CLASSIFIER, threads=2)
+        model.run(random_inputs(model))
+
+    return load_and_run
+
+
+def shapes():
+    """Every shape is new. Their sizes are mixed, so that what the cache holds stays about the same."""
+    model = armnn_py.load(convolutions((None, None, None, 32), depth=1), threads=2)
+    sizes = list(itertools.product(range(1, 4), range(4, 25), range(4, 25)))
+    order = iter(np.random.default_rng(0).permutation(len(sizes)))
+    return lambda: model.run(np.zeros((*sizes[next(order)], 32), np.int8))
+
+
+def usage():
+    gc.collect()
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    counts = {kind: len(os.listdir(f"/proc/self/{kind}")) for kind in ("task", "fd")}
+    return {
+        "kilobytes": pages * os.sysconf("SC_PAGE_SIZE") // 1024,
+        "objects": len(gc.get_objects()),
+        **counts,
+    }
+
+
+def growth(name, count):
+    """What the second half of the calls adds; the first fills the caches."""
+    call, readings = globals()[name](), []
+    for _ in range(2):
+        for _ in range(count // 2):
+            call()
+        readings.append(usage())
+    return {key: readings[1][key] - readings[0][key] for key in readings[0]}
+
+
+if __name__ == "__main__":
+    counts = {sys.argv[1]: int(sys.argv[2])} if sys.argv[1:] else FULL_COUNTS
+    for name, count in counts.items():
+        print(json.dumps({"soak": name, "count": count, **growth(name, count)}), flush=True)

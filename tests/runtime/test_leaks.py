@@ -1,0 +1,17 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.runtime.models import ROOT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(("name", "count"), [("runs", 6000), ("loads", 60), ("shapes", 200)])
+def test_usage_stays_flat(name, count):
+    command = [sys.executable, "-m", "tests.runtime.soak", name, str(count)]
+    growth = json.loads(subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout)
+    assert (growth["task"], growth["fd"]) == (0, 0)
+    assert growth["objects"] < 1000
+    assert growth["kilobytes"] < 4096
