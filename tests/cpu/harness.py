@@ -67,10 +67,10 @@ class GuardedProgram:
                 kept.append(np.zeros(2, np.int64))
                 word = address_of(kept[-1])
             words[name] = word
-        # Backwards and in pieces, as threads might.
-        items = call.launch.items
+        # In pieces, as threads would, and in each way that the work can be split.
+        names, items, _ = call.launch.splits[-1 if at_start else 0]
         for share in {(items // 2, items), (0, items // 2)} - {(0, 0)}:
-            arguments = np.array([*(words | dict(zip(call.launch.range_names, share))).values()], np.int64)
+            arguments = np.array([*(words | dict(zip(names, share))).values()], np.int64)
             NativeFunction(self.kernels[call.launch.kernel].address)(address_of(arguments))
 
     def _run(self, arrays, at_start):

@@ -65,6 +65,14 @@ class Fault(NamedTuple):
 Argument = Tensor | Address | Scratch | Fault | Array | int | float
 
 
+class Split(NamedTuple):
+    """A way to share a launch: the two arguments that bound a range of `items`, and its relative cost."""
+
+    range_names: tuple[str, str]
+    items: int
+    cost: float = 1.0
+
+
 @dataclass(eq=False)
 class Launch:
     """A call on `items` pieces of work. Each thread gets its share as the arguments `begin` and `end`.
@@ -78,7 +86,11 @@ class Launch:
     cycles: float
     multiply_adds: int = 0
     overread: int = 0
-    range_names: tuple[str, str] = ("begin", "end")
+    other_split: Split | None = None
+
+    @property
+    def splits(self) -> list[Split]:
+        return [Split(("begin", "end"), self.items), *([self.other_split] if self.other_split else [])]
 
 
 def aligned_zeros(shape: Shape, dtype: npt.DTypeLike, slack: int = OVERREAD) -> Array:

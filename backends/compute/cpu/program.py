@@ -14,6 +14,7 @@ from armnn_py.backends.compute.cpu.kernels.dispatch import Lead, RunAlone
 from armnn_py.backends.compute.cpu.linking.job import FAULT_WORDS, Job, divide
 from armnn_py.backends.compute.cpu.linking.schedule import Place, Schedule
 from armnn_py.backends.compute.cpu.operations import bytes_of
+from armnn_py.backends.compute.cpu.pacing import Pacer
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.cpu.workers import NativeFunction, workers
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
@@ -23,6 +24,7 @@ from armnn_py.numerics.encoding import Array
 
 # Giving up the GIL and taking it back would cost a good part of a run shorter than this.
 _CYCLES_WORTH_RELEASING_THE_GIL = 50_000
+_CYCLES_SURE_TO_GAIN_FROM_THREADS = 1_000_000
 _PROFILE_RUNS = 5
 
 _BriefFunction = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
@@ -61,10 +63,8 @@ class NativeProgram:
         self._inputs, self._outputs = list(zip(inputs, schedule.inputs)), list(zip(outputs, schedule.outputs))
         stages = divide(schedule, threads)
         is_shared = any(len(stage) > 1 for stage in stages)
-        self._dispatcher = Lead() if is_shared else RunAlone()
-        self._kernels = load_kernels(
-            [self._dispatcher, *(call.launch.kernel for call in schedule.calls)], target
-        )
+        dispatchers = [RunAlone(), Lead()] if is_shared else [RunAlone()]
+        self._kernels = load_kernels([*dispatchers, *(call.launch.kernel for call in schedule.calls)], target)
         addresses = {kernel: compiled.address for kernel, compiled in self._kernels.items()}
         self.job = Job(schedule, stages, addresses, address_of(workers().board) if is_shared else 0)
         self._idle: list[Workspace] = []
@@ -72,18 +72,23 @@ class NativeProgram:
     def _runner(self, job_address: int) -> Callable[[], None]:
         if not self.schedule.calls:
             return lambda: None
-        is_brief = sum(call.launch.cycles for call in self.schedule.calls) < _CYCLES_WORTH_RELEASING_THE_GIL
-        kind = _BriefFunction if is_brief and self.job.threads == 1 else NativeFunction
-        run = partial(kind(self._kernels[self._dispatcher].address), job_address)
+        cycles = sum(call.launch.cycles for call in self.schedule.calls)
+        kind = _BriefFunction if cycles < _CYCLES_WORTH_RELEASING_THE_GIL else NativeFunction
+        job = ctypes.c_void_p(job_address)
+        alone = partial(kind(self._kernels[RunAlone()].address), job)
         if self.job.threads == 1:
-            return run
-        wake, helpers = workers().wake, self.job.threads - 1
+            return alone
+        lead, wake, helpers = (
+            NativeFunction(self._kernels[Lead()].address),
+            workers().wake,
+            self.job.threads - 1,
+        )
 
-        def run_with_workers() -> None:
+        def shared() -> None:
             wake(helpers)
-            run()
+            lead(job)
 
-        return run_with_workers
+        return shared if cycles > _CYCLES_SURE_TO_GAIN_FROM_THREADS else Pacer(shared, alone).run
 
     def workspace(self) -> Workspace:
         job = self.job

@@ -38,7 +38,8 @@ class Depthwise(Kernel):
     finish: Finish
 
     arguments = (
-        *("source", "destination", "weights", "bias", "padding", "sweeps", "plane_starts", "begin", "end"),
+        *("source", "destination", "weights", "bias", "padding", "sweeps", "plane_starts"),
+        *("begin", "end", "group_begin", "group_end"),
         *("channels", "row_bytes", "column_step", "pixel_step", "pixels_per_row", "destination_pitch"),
     )
 
@@ -66,7 +67,7 @@ class Depthwise(Kernel):
             source, padding = code.pointer("source"), code.pointer("padding")
             offsets = [sweep.entry(_HEADER_ENTRIES + row) for row in range(self.input_rows)]
             rows = [(source + offset).where(offset >= 0, padding) for offset in offsets]
-            with code.loop(0, (channels + (lanes - 1)) / lanes) as group:
+            with code.loop(code.integer("group_begin"), code.integer("group_end")) as group:
                 channel = (group.index * lanes).at_most(channels - self.stored_lanes)
                 self._emit_sweep(code, sweep, rows, group.index, channel)
 

@@ -1,12 +1,15 @@
 """The kernels that call the others, on one thread or several.
 
-A job is a row of `JOB_FIELDS`. Its stages run in order; the tasks of a stage may run at once.
+A job is a row of `JOB_FIELDS`. Its stages run in order, and each is cut into shares that may run at once.
 
-- A stage is two words: the numbers of its first task and of the one after its last.
-- A task is a cache line: the last run in which it was claimed, and the addresses of its first call and of the end.
+- A stage is two words: how many shares it has, and the address of their tasks.
+- A task is two words: the address of its first call, and the address after its last.
 - A call is its own size in bytes, its kernel's address, and the kernel's arguments.
+- `progress` has two cache lines for each share: the last stage claimed, and the last finished. Stages are numbered
+  on from one run to the next, so nothing needs clearing.
 
-Each thread claims its own task of a stage and then any that are left, so a late worker delays nobody.
+Thread n takes share n of each stage. The leader also takes any share that nobody claims, so a worker that is late
+or has lost its core delays nobody.
 """
 
 from dataclasses import dataclass
@@ -15,138 +18,165 @@ from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES, Emitter
 from armnn_py.backends.compute.cpu.ir.values import I64, POINTER, Value
 from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel
 
-_GAP = tuple(f"unused{index}" for index in range(7))
-# `done` changes all the time, so it has a cache line to itself.
-JOB_FIELDS = ("done", *_GAP, "board", "stages", "stages_end", "tasks", "task_count", "threads", "run")
-# The board is where a job is posted for the workers.
-BOARD_FIELDS = ("active", *_GAP, "job", "postings", "taken", "yield")
-
+JOB_FIELDS = ("board", "stages", "stage_count", "progress", "threads", "stages_before", "calls", "calls_end")
+# The board is where a job is posted for the workers. They change `active`, so it has a line to itself.
+BOARD_FIELDS = ("active", *(f"unused{index}" for index in range(7)), "job", "postings", "taken", "yield")
 CALL_HEADER_WORDS = 2
+# Processors fetch lines in pairs.
+_COUNTER_BYTES = 2 * CACHE_LINE
+PROGRESS_BYTES = 2 * _COUNTER_BYTES
 
-_SPINS_BEFORE_YIELDING = 2000
-_SPINS_BEFORE_SLEEPING = 50_000
+_PAIR_BYTES = 2 * ARGUMENT_BYTES
+_SPINS_BEFORE_TAKING_OVER, _SPINS_BEFORE_YIELDING, _SPINS_BEFORE_SLEEPING = 100, 2000, 50_000
 
 
-def _field(row: Value, fields: tuple[str, ...], name: str) -> Value:
-    return row + ARGUMENT_BYTES * fields.index(name)
+def _board_field(board: Value, name: str) -> Value:
+    return board + ARGUMENT_BYTES * BOARD_FIELDS.index(name)
 
 
 def _read(address: Value) -> Value:
     return Value(address.code, address.code.builder.load_atomic(address.raw, "seq_cst", 8, typ=I64))
 
 
-def _update(address: Value, operation: str, operand: Value | int) -> Value:
+def _update(address: Value, operation: str, operand: Value | int, ordering: str = "seq_cst") -> Value:
     """Returns the value before."""
     code = address.code
-    return Value(code, code.builder.atomic_rmw(operation, address.raw, code.index(operand).raw, "seq_cst"))
+    return Value(code, code.builder.atomic_rmw(operation, address.raw, code.index(operand).raw, ordering))
 
 
-def _wait_while(address: Value, relation: str, bound: Value | int, board: Value) -> None:
+def _wait_while(
+    address: Value, relation: str, bound: Value | int, board: Value, spins: Value | int = 2**62
+) -> None:
     code = address.code
     with code.when(_read(address).compare(relation, bound)), code.repeat([code.index(0)]) as spin:
         code.target.relax(address)
         # The thread that we wait for may need this very core.
         with code.when(spin.values[0] > _SPINS_BEFORE_YIELDING):
-            code.call_address(_field(board, BOARD_FIELDS, "yield").load(I64))
-        spin.values, spin.again = [spin.values[0] + 1], _read(address).compare(relation, bound)
+            code.call_address(_board_field(board, "yield").load(I64))
+        spin.values = [spin.values[0] + 1]
+        spin.again = _read(address).compare(relation, bound) & (spin.values[0] < spins)
 
 
 def _run_task(task: Value) -> None:
-    code, end = task.code, (task + 16).load(POINTER)
-    with code.repeat([(task + 8).load(POINTER)]) as calls:
+    code, end = task.code, (task + ARGUMENT_BYTES).load(POINTER)
+    with code.repeat([task.load(POINTER)]) as calls:
         (call,) = calls.values
-        code.call_address((call + 8).load(I64), call + CALL_HEADER_WORDS * ARGUMENT_BYTES)
+        code.call_address((call + ARGUMENT_BYTES).load(I64), call + CALL_HEADER_WORDS * ARGUMENT_BYTES)
         calls.values = [call + call.load(I64)]
         calls.again = calls.values[0].compare("!=", end)
 
 
-def _try_task(task: Value, run: Value, done: Value) -> None:
-    # Reading first spares the owner's cache line when the task is already taken.
-    with (
-        task.code.when(_read(task).compare("!=", run)),
-        task.code.when(_update(task, "xchg", run).compare("!=", run)),
-    ):
-        _run_task(task)
-        _update(done, "add", 1)
+class _Job:
+    def __init__(self, address: Value) -> None:
+        self.code = address.code
+        board, stages, self.stage_count, progress, self.threads, self._stages_before = (
+            address + ARGUMENT_BYTES * index for index in range(JOB_FIELDS.index("calls"))
+        )
+        self.board, self._stages, self._progress = (
+            field.load(POINTER) for field in (board, stages, progress)
+        )
 
+    def number(self, stage: Value) -> Value:
+        return self._stages_before.load(I64) + stage + 1
 
-def _work(job: Value, thread: Value, board: Value) -> None:
-    code = job.code
-    done, run, tasks = (
-        _field(job, JOB_FIELDS, "done"),
-        *(_field(job, JOB_FIELDS, name) for name in ("run", "tasks")),
-    )
-    stages, stages_end = (_field(job, JOB_FIELDS, name) for name in ("stages", "stages_end"))
-    with code.loop(0, stages_end.load(I64) - stages.load(I64), 16) as stage:
-        first, end = ((stages.load(POINTER) + stage.index + offset).load(I64) for offset in (0, 8))
-        count = end - first
-        with code.when((thread < count) & (_read(done) < end)):
-            _wait_while(done, "<", first, board)
-            with code.loop(thread, thread + count) as turn:
-                task = (
-                    tasks.load(POINTER)
-                    + (first + turn.index.where(turn.index < count, turn.index - count)) * CACHE_LINE
-                )
-                _try_task(task, run.load(I64), done)
+    def shares(self, stage: Value) -> Value:
+        return (self._stages + stage * _PAIR_BYTES).load(I64)
+
+    def claimed(self, share: Value) -> Value:
+        return self._progress + share * PROGRESS_BYTES
+
+    def finished(self, share: Value) -> Value:
+        return self.claimed(share) + _COUNTER_BYTES
+
+    def try_share(self, stage: Value, share: Value) -> Value:
+        """Run it unless it is already claimed, and return whether it ran. The stage before must be finished."""
+        number = self.number(stage)
+        with self.code.when(won := _update(self.claimed(share), "max", number) < number):
+            _run_task(
+                (self._stages + stage * _PAIR_BYTES + ARGUMENT_BYTES).load(POINTER) + share * _PAIR_BYTES
+            )
+            _update(self.finished(share), "xchg", number, "release")
+        return won
+
+    def lead(self) -> None:
+        code, patient = self.code, self.code.index(_SPINS_BEFORE_TAKING_OVER)
+        with code.loop_if_any(0, self.stage_count.load(I64), carried=[patient]) as stage:
+            self.try_share(stage.index, code.index(0))
+            with code.loop_if_any(1, self.shares(stage.index), carried=stage.values) as share:
+                finished, number = self.finished(share.index), self.number(stage.index)
+                _wait_while(finished, "<", number, self.board, spins=share.values[0])
+                with code.when(_read(finished) < number, [patient]) as overdue:
+                    # A worker that missed this stage will probably miss the next.
+                    overdue.values = [code.index(0).where(self.try_share(stage.index, share.index), patient)]
+                    _wait_while(finished, "<", number, self.board)
+                share.values = overdue.values
+            stage.values = share.values
+
+    def follow(self, thread: Value) -> None:
+        code = self.code
+        with code.loop(0, self.stage_count.load(I64)) as stage:
+            is_open = (thread < self.shares(stage.index)) & (
+                _read(self.claimed(thread)) < self.number(stage.index)
+            )
+            with code.when(is_open):
+                before = (stage.index - 1).at_least(0)
+                with code.loop_if_any(0, self.shares(before).where(stage.index > 0, 0)) as share:
+                    _wait_while(self.finished(share.index), "<", self.number(before), self.board)
+                self.try_share(stage.index, thread)
 
 
 @dataclass(frozen=True)
 class RunAlone(Kernel):
-    """Runs a job that has one task."""
+    """Runs all the calls of a job in turn: `calls` and `calls_end` are a task."""
 
     arguments = JOB_FIELDS
 
     def emit(self, code: Emitter) -> None:
-        _run_task(code.pointer("tasks"))
+        _run_task(code.slot("calls"))
 
 
 @dataclass(frozen=True)
 class Lead(Kernel):
-    """Posts a job, unless another is posted, and works on it until it is done."""
+    """Posts a job, unless another is posted, and sees it to its end."""
 
     arguments = JOB_FIELDS
 
     def emit(self, code: Emitter) -> None:
-        board, job = code.pointer("board"), code.arguments
+        job = _Job(code.arguments)
         active, posted, postings, taken = (
-            _field(board, BOARD_FIELDS, name) for name in ("active", "job", "postings", "taken")
+            _board_field(job.board, name) for name in ("active", "job", "postings", "taken")
         )
-        code.slot("run").store(code.integer("run") + 1)
-        code.slot("done").store(code.index(0))
+        code.slot("stages_before").store(code.integer("stages_before") + code.integer("stage_count"))
         posts = _update(taken, "xchg", 1).compare("==", 0)
         with code.when(posts):
-            _update(posted, "xchg", Value(code, code.builder.ptrtoint(job.raw, I64)))
+            _update(posted, "xchg", Value(code, code.builder.ptrtoint(code.arguments.raw, I64)))
             _update(postings, "add", 1)
-        _work(job, code.index(0), board)
-        _wait_while(code.slot("done"), "<", code.integer("task_count"), board)
+        job.lead()
         with code.when(posts):
             # No worker may still be reading the job once its owner is free to change it.
             _update(posted, "xchg", 0)
-            _wait_while(active, "!=", 0, board)
+            _wait_while(active, "!=", 0, job.board)
             _update(taken, "xchg", 0)
 
 
 @dataclass(frozen=True)
 class Serve(Kernel):
-    """A worker: joins each job that is posted, and returns when none has come for a while."""
+    """A worker: joins each job that is posted, and returns when none has needed it for a while."""
 
     arguments = ("board", "thread")
 
     def emit(self, code: Emitter) -> None:
         board, thread = code.pointer("board"), code.integer("thread")
-        active, posted, postings = (
-            _field(board, BOARD_FIELDS, name) for name in ("active", "job", "postings")
-        )
+        active, posted, postings = (_board_field(board, name) for name in ("active", "job", "postings"))
         with code.repeat([code.index(-1), code.index(0)]) as spin:
             (seen, idle), latest = spin.values, _read(postings)
             with code.when(latest.compare("!=", seen), [idle + 1]) as news:
                 _update(active, "add", 1)
                 address = _read(posted)
-                job = Value(code, code.builder.inttoptr(address.raw, POINTER))
                 with code.when(address.compare("!=", 0), [idle]) as exists:
-                    wanted = thread < _field(job, JOB_FIELDS, "threads").load(I64)
-                    with code.when(wanted):
-                        _work(job, thread, board)
+                    job = _Job(Value(code, code.builder.inttoptr(address.raw, POINTER)))
+                    with code.when(wanted := thread < job.threads.load(I64)):
+                        job.follow(thread)
                     exists.values = [code.index(0).where(wanted, idle)]
                 _update(active, "sub", 1)
                 news.values = exists.values

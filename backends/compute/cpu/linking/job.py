@@ -7,13 +7,12 @@ import numpy as np
 
 from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES
 from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Fault, Kernel, Scratch, address_of
-from armnn_py.backends.compute.cpu.kernels.dispatch import CALL_HEADER_WORDS, JOB_FIELDS
+from armnn_py.backends.compute.cpu.kernels.dispatch import CALL_HEADER_WORDS, JOB_FIELDS, PROGRESS_BYTES
 from armnn_py.backends.compute.cpu.linking.schedule import Call, InConstant, Place, Schedule, Word
 from armnn_py.backends.compute.memory import plan_offsets, round_up
 
 # A share shorter than this is done before another core has fetched its inputs.
-_CYCLES_WORTH_A_THREAD = 6000
-_LINE_WORDS = CACHE_LINE // ARGUMENT_BYTES
+_CYCLES_WORTH_A_THREAD = 700
 FAULT_WORDS = 2
 
 Task = list[tuple[Call, dict[str, Word]]]
@@ -22,9 +21,13 @@ Stage = list[Task]
 
 def _shares(call: Call, threads: int) -> list[dict[str, Word]]:
     launch = call.launch
-    count = int(min(threads, launch.items, max(launch.cycles // _CYCLES_WORTH_A_THREAD, 1)))
-    edges = [launch.items * share // count for share in range(count + 1)]
-    return [call.words | dict(zip(launch.range_names, ends)) for ends in pairwise(edges)]
+    wanted = int(min(threads, launch.cycles // _CYCLES_WORTH_A_THREAD))
+    if wanted < 2:
+        return [call.words]
+    split = min(launch.splits, key=lambda split: -(-split.items // wanted) / split.items * split.cost)
+    count = min(wanted, split.items)
+    edges = [-(-split.items * share // count) for share in range(count + 1)]
+    return [call.words | dict(zip(split.range_names, ends)) for ends in pairwise(edges)]
 
 
 def divide(schedule: Schedule, threads: int) -> list[Stage]:
@@ -66,12 +69,13 @@ class Job:
         sections = (
             len(JOB_FIELDS),
             2 * len(stages),
-            _LINE_WORDS * len(tasks),
+            2 * len(tasks),
             call_words,
             FAULT_WORDS * len(self.faults),
         )
         starts = accumulate(round_up(words * ARGUMENT_BYTES, CACHE_LINE) for words in sections)
-        stages_at, tasks_at, self._calls_at, self.faults_at, self._arena_at = starts
+        stages_at, tasks_at, self._calls_at, self.faults_at, progress_at = starts
+        self._arena_at = progress_at + PROGRESS_BYTES * self.threads
         self._buffer_offsets, self.activation_bytes = plan_offsets(schedule.buffers)
         self._scratch_bytes = max(map(_scratch_bytes, schedule.calls), default=0)
         self.size = self._scratch_at(self.threads) + schedule.overread
@@ -83,17 +87,11 @@ class Job:
             for share, task in enumerate(stage)
             for word in self._add_task(task, share, kernels)
         ]
-        stage_words = [edge for edges in pairwise(accumulate(map(len, stages), initial=0)) for edge in edges]
-        fields = {
-            "board": board,
-            "task_count": len(tasks),
-            "threads": self.threads,
-            "tasks": _Offset(tasks_at),
-        }
-        fields |= {
-            "stages": _Offset(stages_at),
-            "stages_end": _Offset(stages_at + ARGUMENT_BYTES * len(stage_words)),
-        }
+        firsts = accumulate((2 * ARGUMENT_BYTES * len(stage) for stage in stages), initial=tasks_at)
+        stage_words = [word for stage, first in zip(stages, firsts) for word in (len(stage), _Offset(first))]
+        fields = {"board": board, "stage_count": len(stages), "threads": self.threads}
+        fields |= {"stages": _Offset(stages_at), "progress": _Offset(progress_at)}
+        fields |= {"calls": _Offset(self._calls_at), "calls_end": self._next_word()}
         table = [fields.get(name, 0) for name in JOB_FIELDS]
         for start, section in (
             (stages_at, stage_words),
@@ -114,13 +112,13 @@ class Job:
         return _Offset(self._calls_at + ARGUMENT_BYTES * len(self._calls))
 
     def _add_task(self, task: Task, share: int, kernels: Mapping[Kernel, int]) -> list[int]:
-        """Append its calls, and return its own line."""
+        """Append its calls, and return its own words."""
         first = self._next_word()
         for call, words in task:
             self._calls += [ARGUMENT_BYTES * (CALL_HEADER_WORDS + len(words)), kernels[call.launch.kernel]]
             self.argument_offsets.append((call, self._next_word()))
             self._add_arguments(call, words, self._scratch_at(share))
-        return [0, first, self._next_word(), *[0] * (_LINE_WORDS - 3)]
+        return [first, self._next_word()]
 
     def _add_arguments(self, call: Call, words: Mapping[str, Word], scratch: int) -> None:
         for word in words.values():

@@ -61,7 +61,7 @@ class Call(NamedTuple):
 
 @dataclass
 class Schedule:
-    """Each buffer needs `overread` readable bytes after it. With `keeps_inputs`, a run leaves its inputs as they were."""
+    """Each buffer needs `overread` readable bytes after it. With `keeps_inputs`, a run leaves those intact."""
 
     calls: list[Call]
     buffers: list[Block]
@@ -153,7 +153,9 @@ def make_schedule(
     input_places = [addresses.place(tensor, 0) for tensor in given]
     calls = []
     for step, (launch, operation) in enumerate(launches):
-        arguments = launch.arguments | dict(zip(launch.range_names, (0, launch.items)))
+        arguments = launch.arguments | {
+            name: edge for split in launch.splits for name, edge in zip(split.range_names, (0, split.items))
+        }
         words = {
             name: addresses.word(arguments[name], step, launch.overread)
             for name in launch.kernel.argument_names

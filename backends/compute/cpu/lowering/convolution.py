@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, constant, index_table
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Split, constant, index_table
 from armnn_py.backends.compute.cpu.kernels.convolution import Convolution
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Tile
 from armnn_py.backends.compute.cpu.lowering import tiles
@@ -130,10 +130,6 @@ class Geometry:
             "tiles": table,
             "offsets": self.word_offsets(packed),
             "blocks": packed.blocks,
-            "begin": 0,
-            "end": len(table) - 1,
-            "block_begin": 0,
-            "block_end": blocks,
             "tiles_per_chunk": max((_MEDIUM_BYTES if large else _SMALL_BYTES) // tile_bytes, 1),
         }
         prefetches = large and tile.pixels > 1
@@ -145,9 +141,9 @@ class Geometry:
             kernel, arguments | ending.arguments, len(table) - 1, self.cycles, pixels * filters.weights.size
         )
         launch.overread = tile.pixels * max(step, 8 * self.channels) if ragged else 0
-        # Threads share whichever they would otherwise both have to fetch more of: the weights or the inputs.
-        if packed.weights.nbytes > 2 * pixels * step and blocks > 1:
-            launch.items, launch.range_names = blocks, ("block_begin", "block_end")
+        # Sharing the blocks halves the weights that a thread fetches, but then it reads the other threads' pixels.
+        cost = 0.9 if large and packed.weights.nbytes > 2 * pixels * step else 1.25
+        launch.other_split = Split(("block_begin", "block_end"), blocks, cost)
         return launch
 
     def folded(self, count: int) -> "Geometry":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch, constant, index_table, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch, Split, constant, index_table, stored_offset
 from armnn_py.backends.compute.cpu.kernels.depthwise import Depthwise
 from armnn_py.backends.compute.cpu.kernels.products import Products
 from armnn_py.backends.compute.cpu.lowering.convolution import convolve
@@ -129,8 +129,10 @@ def _launch(
     }
     vectors = elements_of(output) / kernel.stored_lanes
     cycles = vectors * (height * words * products.parts(target) + 3 * strides[0]) / 2
+    by_channels = Split(("group_begin", "group_end"), len(plane_starts) - 1, 1.3)
+    multiply_adds = elements_of(output) * height * width
     return Launch(
-        kernel, arguments | ending.arguments, len(sweeps), cycles, elements_of(output) * height * width
+        kernel, arguments | ending.arguments, len(sweeps), cycles, multiply_adds, other_split=by_channels
     )
 
 

@@ -7,7 +7,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Given, call, per_channel, substitute_given
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Argument, Launch, Scratch, constant, index_table
+from armnn_py.backends.compute.cpu.kernel import (
+    CACHE_LINE,
+    Argument,
+    Launch,
+    Scratch,
+    Split,
+    constant,
+    index_table,
+)
 from armnn_py.backends.compute.cpu.kernels import arithmetic
 from armnn_py.backends.compute.cpu.kernels.products import Products, Tile
 from armnn_py.backends.compute.cpu.kernels.winograd import FOUR_BY_FOUR, TWO_BY_TWO, Scheme, Winograd, recover
@@ -143,10 +151,6 @@ class _Plan:
             "patches": patches,
             "transformed": transformed,
             "sums": sums,
-            "begin": 0,
-            "end": len(patches),
-            "block_begin": 0,
-            "block_end": blocks,
             "patches_per_chunk": self.patches_per_chunk,
             "row_bytes": image[2] * self.depth * self.filters.products.element_bytes,
             "pixels_per_row": self.output[2],
@@ -160,8 +164,8 @@ class _Plan:
             image[0] * self.cycles_per_image,
             multiply_adds,
         )
-        if len(patches) <= self.patches_per_chunk and blocks > 1:
-            launch.items, launch.range_names = blocks, ("block_begin", "block_end")
+        cost = 0.8 if len(patches) <= self.patches_per_chunk else 1.25
+        launch.other_split = Split(("block_begin", "block_end"), blocks, cost)
         return [launch]
 
 
@@ -173,7 +177,7 @@ def convolve_by_winograd(
     target: Target,
     cycles_to_beat: float = math.inf,
 ) -> list[Operation] | None:
-    """For a 3 x 3 window with no stride, dilation or groups. None unless it is exact and takes fewer cycles an image."""
+    """For a 3 x 3 window with no stride, dilation or groups. None unless it is exact and faster."""
     shape = output.info.shape
     schemes = {Products.FLOAT: [TWO_BY_TWO], Products.BYTES: [FOUR_BY_FOUR, TWO_BY_TWO]}.get(
         filters.products, []

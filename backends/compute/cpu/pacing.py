@@ -1,0 +1,47 @@
+"""Whether a short program gains from other threads.
+
+That depends on how far apart the system has put the cores, on whether calls come often enough to keep the workers
+awake, and on what else is running. All of these change, so now and then real calls are timed both ways.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+
+Run = Callable[[], None]
+
+# A trial must outlast the waking of a worker and the refilling of its cache.
+_TRIAL_CALLS, _TRIAL_SECONDS = 6, 0.0006
+_TRIALS_APART = 60
+
+
+class Pacer:
+    """Calls whichever of two equivalent functions has lately been the faster."""
+
+    def __init__(self, shared: Run, alone: Run) -> None:
+        self._ways = [shared, alone]
+        self._chosen, self._calls_left = shared, 0
+        self._trials = self._try_both()
+
+    def run(self) -> None:
+        if self._calls_left:
+            self._calls_left -= 1
+            self._chosen()
+        elif not next(self._trials, False):
+            self._trials = self._try_both()
+            next(self._trials)
+
+    def _try_both(self) -> Iterator[bool]:
+        """Each step makes one call."""
+        typical, calls = {}, 0
+        for way in sorted(self._ways, key=lambda way: way is not self._chosen):
+            times: list[float] = []
+            while len(times) < _TRIAL_CALLS or sum(times) < _TRIAL_SECONDS:
+                if calls:
+                    yield True
+                started = time.perf_counter()
+                way()
+                times.append(time.perf_counter() - started)
+                calls += 1
+            typical[way] = sorted(times[len(times) // 2 :])[len(times) // 4]
+        self._chosen, self._calls_left = min(typical, key=typical.__getitem__), _TRIALS_APART * len(times)
+        yield True
