@@ -1,7 +1,5 @@
 """Attention, products, normalization, gathers and run-time quantization against CpuRef, on every target."""
 
-import math
-
 import numpy as np
 import pytest
 
@@ -216,7 +214,7 @@ def spelled_out_normalization(sketch, source, axis=-1, subtracts_mean=True):
     return sketch.binary("Add", sketch.binary("Mul", scale, normalized), bias)
 
 
-def spelled_out_gelu(sketch, source, order=(0, 1, 2), divisor=math.sqrt(2)):
+def spelled_out_gelu(sketch, source, order=(0, 1, 2), divisor=2**0.5):
     term = unary(sketch, "Erf", sketch.binary("Div", source, sketch.number(divisor)))
     factors = [source, sketch.binary("Add", term, sketch.number(1)), sketch.number(0.5)]
     return sketch.binary("Mul", sketch.binary("Mul", factors[order[0]], factors[order[1]]), factors[order[2]])
