@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from armnn_py.backends.compute.functions.matmul import *
     from armnn_py.backends.compute.functions.movement import *
     from armnn_py.backends.compute.functions.normalization import *
+    from armnn_py.backends.compute.functions.recurrent import *
     from armnn_py.backends.compute.functions.reducing import *
     from armnn_py.backends.compute.functions.regions import *
     from armnn_py.backends.compute.functions.resampling import *
@@ -59,6 +60,7 @@ __getattr__, __all__ = lazy_exports(
         "functions.movement": """ConcatenateLayer PadLayer PermuteLayer ReshapeLayer SliceLayer
             StridedSliceLayer""",
         "functions.normalization": "L2NormalizeLayer NormalizePlanarYUVLayer YOLOLayer",
+        "functions.recurrent": "LSTMLayer RecurrentCellLayer RNNLayer SVDFLayer",
         "functions.reducing": "PoolingLayer ReductionLayer SoftmaxLayer",
         "functions.regions": """BoundingBoxTransformInfo BoundingBoxTransformLayer GenerateProposalsInfo
             GenerateProposalsLayer ROIAlignLayer ROIPoolingLayerInfo""",
