@@ -2,7 +2,6 @@
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.aclcommon.layers import build_function
-from armnn_py.backends.compute.functions.recurrent import RecurrentCellLayer
 from armnn_py.graph.operators.cells import RecurrentCells
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.cell_layer import CellLayer
@@ -10,4 +9,4 @@ from armnn_py.numerics.cell_layer import CellLayer
 
 @build_function.register
 def _cells(operator: RecurrentCells, *_: TensorInfo) -> acl.Function:
-    return RecurrentCellLayer(CellLayer(**vars(operator)))
+    return acl.RecurrentCellLayer(CellLayer(**vars(operator)))

@@ -2,7 +2,6 @@
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.aclcommon.layers import build_function
-from armnn_py.backends.compute.functions.recurrent import LSTMLayer, RNNLayer, SVDFLayer
 from armnn_py.graph.operators import stateful
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.recurrent_layers import SequenceLstm, SequenceRnn, SvdfFilters
@@ -10,14 +9,14 @@ from armnn_py.numerics.recurrent_layers import SequenceLstm, SequenceRnn, SvdfFi
 
 @build_function.register
 def _rnn(operator: stateful.Rnn, *_: TensorInfo) -> acl.Function:
-    return RNNLayer(SequenceRnn(**vars(operator)))
+    return acl.RNNLayer(SequenceRnn(**vars(operator)))
 
 
 @build_function.register
 def _lstm(operator: stateful.Lstm, *_: TensorInfo) -> acl.Function:
-    return LSTMLayer(SequenceLstm(**vars(operator)))
+    return acl.LSTMLayer(SequenceLstm(**vars(operator)))
 
 
 @build_function.register
 def _svdf(operator: stateful.Svdf, *_: TensorInfo) -> acl.Function:
-    return SVDFLayer(SvdfFilters(**vars(operator)))
+    return acl.SVDFLayer(SvdfFilters(**vars(operator)))

@@ -107,14 +107,24 @@ class SearchColumns(_Search):
 class SearchBlends(_Search):
     """The last pass of an exact bilinear resize of bytes, and the search of its channels.
 
-    The source is [lines, channels, width], already blended along the width; `rows` is a table of `Between`. The
+    The source is [lines, channels, padded width], already blended along the width; `rows` is a table of `Between`. The
     weights are scaled so that the rounded byte is the top of an unsigned `dtype`. The channel, counted downwards,
     replaces the bits below it, and so one maximum finds both. `zero` is as for `add_rounding_half`.
     """
 
     zero: int | None
 
-    arguments = ("source", "destination", "rows", "begin", "end", "channels", "width", "whole_weight")
+    arguments = (
+        "source",
+        "destination",
+        "rows",
+        "begin",
+        "end",
+        "channels",
+        "width",
+        "plane_bytes",
+        "whole_weight",
+    )
 
     @property
     def variant(self) -> str:
@@ -122,7 +132,7 @@ class SearchBlends(_Search):
 
     def _search(self, above: Value, below: Value, weights: tuple[Value, Value]) -> Value:
         code, element, lanes = above.code, weights[0].element, weights[0].lanes
-        fraction_bits, plane = bits_of(element) - 8, code.integer("width") * (bits_of(element) // 8)
+        fraction_bits, plane = bits_of(element) - 8, code.integer("plane_bytes")
         fraction = weights[0].like((1 << fraction_bits) - 1)
         with code.loop(0, code.integer("channels") * plane, plane, [fraction.like(0), fraction]) as channel:
             best, rank = channel.values

@@ -23,7 +23,7 @@ from armnn_py.backends.compute.cpu.operations import (
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
-from armnn_py.backends.compute.functions.resampling import ScaleLayer
+from armnn_py.backends.compute.functions.resampling import DeconvolutionLayer, ScaleLayer
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Encoding, Shape
 from armnn_py.numerics.quantization import Rounding
@@ -234,3 +234,12 @@ def _scale(function: ScaleLayer, workload: Workload, context: Context) -> list[O
         return _in_two_passes(workload, axes, values, DataType.F32, target)
     value = _blend_in_order(source.info.encoding, output.info.encoding, function.rounding)
     return None if value is None else [_sampled(source, source.info.shape, axes, value, output, target)]
+
+
+@lowers(DeconvolutionLayer)
+def _deconvolution(
+    function: DeconvolutionLayer, workload: Workload, context: Context
+) -> list[Operation] | None:
+    from armnn_py.backends.compute.cpu.lowering.deconvolution import deconvolve
+
+    return deconvolve(function, workload, context)

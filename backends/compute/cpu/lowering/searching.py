@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from armnn_py.backends.compute.cpu.expressions import call, stored_dtype
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch
+from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Argument, Launch
 from armnn_py.backends.compute.cpu.kernels.finishing import ELEMENT_TYPES
 from armnn_py.backends.compute.cpu.kernels.resampling import mix_integers
 from armnn_py.backends.compute.cpu.kernels.searching import SearchBlends, SearchColumns, SearchRows
@@ -22,7 +24,9 @@ from armnn_py.backends.compute.descriptors import ReductionOperation
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.functions.resampling import ScaleLayer
 from armnn_py.backends.compute.functions.searching import ArgMinMaxLayer
+from armnn_py.backends.compute.memory import round_up
 from armnn_py.backends.compute.tensor_info import Tensor
+from armnn_py.numerics.resize import Neighbours
 
 # Folding a vector into one index costs about as much as transposing this many elements.
 _SHORTEST_ROW = 32
@@ -87,16 +91,24 @@ def _search_resized(earlier: Workload, workload: Workload, context: Context) -> 
         return None
     # With the width outermost, its pass has long runs whatever the number of channels.
     sideways = permutation(source, (0, 2, 1, 3))
-    widened = temporary((batch, width, height, channels), word)
+    # Padding the planes keeps their loads aligned.
+    padded = round_up(width, CACHE_LINE // word.dtype.itemsize)
+    across = Neighbours(*(np.pad(part, (0, padded - width)) for part in columns.neighbours))
+    widened, plane_bytes = temporary((batch, padded, height, channels), word), padded * word.dtype.itemsize
     value = call(mix_integers, *DOWNWARDS, bits=columns.bits)
-    widening = along_height(sideways.output, columns.neighbours, value, widened, context.target)
+    widening = along_height(sideways.output, across, value, widened, context.target)
     planes = permutation(widened, (0, 2, 3, 1))
 
     def launches() -> list[Launch]:
         scaled = rows.neighbours._replace(weight=rows.neighbours.weight << row_bits - rows.bits)
-        table = between_table(scaled, channels * width * word.dtype.itemsize, batch, height)
+        table = between_table(scaled, channels * plane_bytes, batch, height)
         arguments: dict[str, Argument] = {"source": planes.output, "destination": output, "rows": table}
-        arguments |= {"channels": channels, "width": width, "whole_weight": 1 << row_bits}
+        arguments |= {
+            "channels": channels,
+            "width": width,
+            "plane_bytes": plane_bytes,
+            "whole_weight": 1 << row_bits,
+        }
         kernel = SearchBlends(word.numpy_name, *_goal(search, output), tie_centre(source.info.encoding))
         return [Launch(kernel, arguments, len(table), elements_of(earlier.output) / context.target.lanes)]
 
