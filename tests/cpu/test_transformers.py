@@ -85,6 +85,13 @@ def test_attention_whose_weights_are_wanted_is_not_fused():
     assert "attention" not in check(TARGETS[0], sketch, *results)
 
 
+def test_a_map_fused_into_a_softmax_does_not_change_its_scale():
+    sketch = Sketch()
+    source = sketch.input((3, 9), TensorInfo(None, DataType.QAsymmS8, 0.05, 0))
+    shares = sketch.add(Softmax(-1), [source], TensorInfo(None, DataType.QSymmS16, 2**-16, -(2**15)))
+    assert check(TARGETS[0], sketch, sketch.add(Cast(), [shares], plain(np.int32)))[-1] == "softmax_uint8"
+
+
 PRODUCT_SHAPES = [((2, 1, 67, 13), (3, 13, 70)), ((5, 1), (2, 1, 3)), ((9,), (2, 9, 33)), ((3, 7, 66), (66,))]
 
 

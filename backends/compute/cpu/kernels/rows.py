@@ -16,6 +16,12 @@ from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widen
 from armnn_py.backends.compute.cpu.kernels.functions import rsqrt
 from armnn_py.backends.compute.cpu.kernels.pooling import Combine
 
+# Sums several registers wide shorten the chain of additions.
+_SUM_VECTORS = 4
+_ROWS_AT_ONCE = 4
+# A row's first mean, what that missed, and the inverse of its deviation.
+_STATISTICS_BYTES = 12
+
 
 @contextmanager
 def along_row(
@@ -89,33 +95,48 @@ class Normalization(Kernel):
     def argument_names(self) -> tuple[str, ...]:
         return (*self.arguments, *self.finish.argument_names)
 
-    def _statistics(self, row: Value, length: Value) -> tuple[Value, Value, Value]:
-        """A first mean, what that missed, and the variance. Two steps keep a large mean from drowning the rest."""
+    def _save_mean(self, row: Value, length: Value, statistics: Value) -> None:
+        zeros = row.code.constant(F32, 0, _SUM_VECTORS * row.code.target.lanes)
+        if not self.subtracts_mean:
+            return statistics.store(zeros.lane(0))
+        with along_row(row, length, "float32", [zeros]) as (step, values, present):
+            step.values = [step.values[0] + values.where(present, 0)]
+        statistics.store(step.values[0].fold(arithmetic.add) * (1.0 / length.to(F32)))
+
+    def _save_factor(self, row: Value, length: Value, statistics: Value) -> None:
+        """And what the first mean missed, which matters when the mean dwarfs the deviation."""
         code, share = row.code, 1.0 / length.to(F32)
-        # Sums two registers wide halve the chain of additions.
-        zeros, mean = code.constant(F32, 0, 2 * code.target.lanes), code.constant(F32, 0)
-        if self.subtracts_mean:
-            with along_row(row, length, "float32", [zeros]) as (step, values, present):
-                step.values = [step.values[0] + values.where(present, 0)]
-            mean = step.values[0].fold(arithmetic.add) * share
+        zeros, mean = code.constant(F32, 0, _SUM_VECTORS * code.target.lanes), statistics.load(F32)
         with along_row(row, length, "float32", [zeros, zeros]) as (step, values, present):
             centered = (values - mean).where(present, 0)
             step.values = [step.values[0] + centered, centered.multiply_add(centered, step.values[1])]
         missed, mean_square = (total.fold(arithmetic.add) * share for total in step.values)
         missed = missed if self.subtracts_mean else missed.like(0)
-        return mean, missed, (mean_square - missed * missed).at_least(0.0)
+        (statistics + 4).store(missed)
+        variance = (mean_square - missed * missed).at_least(0.0)
+        (statistics + 8).store(rsqrt(variance + code.slot("epsilon").load(F32)))
+
+    def _store_row(self, finisher: Finisher, number: Value, statistics: Value) -> None:
+        code, lanes, length = number.code, number.code.target.lanes, number.code.integer("length")
+        mean, missed, factor = ((statistics + offset).load(F32).spread(lanes) for offset in (0, 4, 8))
+        start, uniforms = number * length, finisher.uniforms()
+        source = code.pointer("source") + start * 4
+        destination = code.pointer("destination") + number * code.integer("destination_pitch")
+        with code.loop(0, length, lanes) as step:
+            normalized = ((source + step.index * 4).load(F32, lanes) - mean - missed) * factor
+            known = uniforms | finisher.at_channel(step.index) | {"normalized": normalized}
+            packed = finisher.pack([finisher.evaluate(known, start + step.index)])
+            store_up_to(destination + step.index * self.finish.element_bytes, packed, length - step.index)
 
     def emit(self, code: Emitter) -> None:
-        lanes, length, finisher = code.target.lanes, code.integer("length"), Finisher(code, self.finish)
-        uniforms, epsilon = finisher.uniforms(), code.slot("epsilon").load(F32)
-        with code.loop(code.integer("begin"), code.integer("end")) as row:
-            start = row.index * length
-            source = code.pointer("source") + start * 4
-            destination = code.pointer("destination") + row.index * code.integer("destination_pitch")
-            mean, missed, variance = self._statistics(source, length)
-            mean, missed, factor = (part.spread(lanes) for part in (mean, missed, rsqrt(variance + epsilon)))
-            with code.loop(0, length, lanes) as step:
-                normalized = ((source + step.index * 4).load(F32, lanes) - mean - missed) * factor
-                known = uniforms | finisher.at_channel(step.index) | {"normalized": normalized}
-                packed = finisher.pack([finisher.evaluate(known, start + step.index)])
-                store_up_to(destination + step.index * self.finish.element_bytes, packed, length - step.index)
+        # Each step is taken for a few rows in turn, so that the processor has other work while a sum settles.
+        length, end, finisher = code.integer("length"), code.integer("end"), Finisher(code, self.finish)
+        saved = code.stack(_ROWS_AT_ONCE * _STATISTICS_BYTES)
+        with code.loop(code.integer("begin"), end, _ROWS_AT_ONCE) as group:
+            count = (end - group.index).at_most(_ROWS_AT_ONCE)
+            for step in (self._save_mean, self._save_factor):
+                with code.loop(0, count) as row:
+                    source = code.pointer("source") + (group.index + row.index) * length * 4
+                    step(source, length, saved + row.index * _STATISTICS_BYTES)
+            with code.loop(0, count) as row:
+                self._store_row(finisher, group.index + row.index, saved + row.index * _STATISTICS_BYTES)

@@ -107,10 +107,11 @@ class FloatSoftmax(_Softmax):
 class QuantizedSoftmax(_Softmax):
     """The parameter is a table of exponentials, by distance from the row's largest element.
 
-    A share is a float for ONNX, and steps of the output for TFLite.
+    A share is a float for ONNX, and steps of an output of `output_bits` for TFLite.
     """
 
     rounding: Rounding
+    output_bits: int
 
     source_dtype = "uint8"
 
@@ -136,7 +137,7 @@ class QuantizedSoftmax(_Softmax):
         fraction, shift = _reciprocal(total.at_most(2**32 - 1))
         inverse, shift = (
             fraction.to(I32).spread(lanes).to(I64),
-            (shift + (31 - 8 * self.finish.element_bytes)).spread(lanes),
+            (shift + (31 - self.output_bits)).spread(lanes),
         )
         return lambda saved: rounding_shift_half_away(
             doubling_high_multiply(saved.load(I32, lanes).to(I64), inverse), shift

@@ -243,7 +243,7 @@ def _softmax(function: SoftmaxLayer, workload: Workload, context: Context) -> li
     def build(rows: Tensor, result: Tensor) -> Operation:
         def launches(destination: Tensor, ending: Ending) -> list[Launch]:
             kernel = (
-                QuantizedSoftmax(ending.finish, rounding)
+                QuantizedSoftmax(ending.finish, rounding, 8 * output.dtype.itemsize)
                 if source.is_quantized
                 else FloatSoftmax(ending.finish)
             )
