@@ -87,7 +87,7 @@ def train(images: Array, classes: Array, random: np.random.Generator, steps: int
     """Adam, with a rate that falls to zero."""
     widths = [3, *(channels for channels, _ in CONVOLUTIONS)]
     shapes = [*((made, 9 * read) for read, made in pairwise(widths)), (len(LABELS), widths[-1])]
-    layers = [
+    layers: list[Layer] = [
         (random.normal(0, (2 / read) ** 0.5, (made, read)).astype(np.float32), np.zeros(made, np.float32))
         for made, read in shapes
     ]
