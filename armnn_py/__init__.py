@@ -37,9 +37,12 @@ _HOMES = {
     "load": "runtime.loading",
 }
 __all__ = list(_HOMES)
+_INTERFACES = ("onnx_backend", "pyarmnn", "tflite")
 
 
 def __getattr__(name: str) -> Any:
+    if name in _INTERFACES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -80,14 +80,23 @@ def _inputs_for(model, original):
     return inputs
 
 
+def _is_all_integer(graph):
+    tensors = [*graph.sources, *(tensor for layer in graph.layers for tensor in layer.outputs)]
+    return all(tensor.info.dtype.kind in "iub" for tensor in tensors)
+
+
 def trial(original, content, backends):
+    """However odd its numbers, an integer model that runs must give the same bits on every backend."""
     try:
         model = armnn_py.load(content, backends, threads=1)
         if (inputs := _inputs_for(model, original)) is None:
             return "loaded"
-        model.run(inputs)
+        outputs = model.run(inputs)
     except armnn_py.Error:
         return "refused"
+    if backends != ["CpuRef"] and _is_all_integer(model.plan().graph):
+        for name, wanted in model.with_options(backends=["CpuRef"]).run(inputs).items():
+            assert np.array_equal(outputs[name], wanted), "the backends differ"
     return "ran"
 
 
