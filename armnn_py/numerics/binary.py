@@ -130,9 +130,16 @@ def multiplication_requantization(
 
 
 def _quantized_prelu(source: Operand, slopes: Operand, output: Encoding, activation: Bounds) -> Array:
-    values = source.centered()
-    kept = Requantization.to(output, FixedPointScale.of(source.encoding.scale / output.scale), activation)
-    sloped = multiplication_requantization(source.encoding, slopes.encoding, output, activation)
+    """The factors are worked out in float32 for 8 bits, and in float64 for 16."""
+    real = np.float32 if source.array.itemsize == 1 else np.float64
+    values, (scale, slope_scale) = (
+        source.centered(),
+        map(real, (source.encoding.scale, slopes.encoding.scale)),
+    )
+    kept, sloped = (
+        Requantization.to(output, FixedPointScale.of(factor / real(output.scale)), activation)
+        for factor in (scale, scale * slope_scale)
+    )
     return np.where(values < 0, sloped.apply(values * slopes.centered(), output), kept.apply(values, output))
 
 

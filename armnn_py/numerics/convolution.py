@@ -8,7 +8,7 @@ from enum import Enum
 import numpy as np
 
 from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand, Shape
-from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale
+from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN, FixedPointScale, WideFixedPointScale
 from armnn_py.numerics.quantization import FloatScale, Requantization, Rounding, encode
 from armnn_py.numerics.windows import Window
 
@@ -79,7 +79,7 @@ def _mix_channels(pixels: Array, weights: Array) -> Array:
 def convolve(images: Array, weights: Array, window: Window) -> Array:
     """The plain sums of products, with zeros for padding."""
     sums = np.zeros((len(images), *window.output_size(images.shape[1:-1]), len(weights)), images.dtype)
-    for tap, covered in window.taps(images):
+    for tap, covered in window.taps(images, skip_padding=True):
         sums += _mix_channels(covered, weights[:, *tap])
     return sums
 
@@ -151,8 +151,12 @@ def weighted_sum(
     if bias is not None:
         sums += bias.array.ravel()
     finish = product_requantization(kind, source.encoding, weights.encoding, output, activation, rounding)
-    if isinstance(finish.scale, FixedPointScale) and _has_wide_sums(kind, source, bias):
-        finish = finish._replace(scale=WideFixedPointScale.of(finish.scale))
+    if isinstance(finish.scale, FixedPointScale):
+        # Where TFLite's int32 sum would overflow, its 64-bit arithmetic serves too.
+        is_wide = _has_wide_sums(kind, source, bias) | (sums < INT32_MIN) | (sums > INT32_MAX)
+        if is_wide.any():
+            wide = finish._replace(scale=WideFixedPointScale.of(finish.scale))
+            return np.where(is_wide, wide.apply(sums, output), finish.apply(sums, output))
     return finish.apply(sums, output)
 
 

@@ -28,15 +28,18 @@ def window_counts(image: Shape, window: Window, count_padding: bool) -> Array:
     counts = np.ones((), np.int64)
     axes = zip(image, window.pads(image), window.output_size(image), window.strides)
     for axis, (length, (before, after), outputs, stride) in enumerate(axes):
-        taps = np.arange(window.size[axis]) * window.dilations[axis]
-        covered = np.arange(outputs)[:, None] * stride - before + taps
-        first, end = (-before, length + after) if count_padding else (0, length)
-        counts = np.multiply.outer(counts, ((covered >= first) & (covered < end)).sum(axis=1))
+        starts = np.arange(outputs) * stride - before
+        edges = (-before, length + after) if count_padding else (0, length)
+        # How many of a window's taps lie before each edge.
+        first, end = (
+            np.clip(-((starts - edge) // window.dilations[axis]), 0, window.size[axis]) for edge in edges
+        )
+        counts = np.multiply.outer(counts, end - first)
     return np.maximum(counts, 1)
 
 
 def _combine(combine: np.ufunc, images: Array, window: Window, fill: float = 0) -> Array:
-    return functools.reduce(combine, (covered for _, covered in window.taps(images, fill)))
+    return functools.reduce(combine, (covered for _, covered in window.taps(images, fill, skip_padding=True)))
 
 
 def average_of_sums(sums: Array, counts: Array, source: Encoding) -> Array:

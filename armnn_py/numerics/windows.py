@@ -78,14 +78,31 @@ class Window:
             for length, (before, _), count, stride, span in axes
         )
 
-    def taps(self, images: Array, fill: float = 0) -> Iterator[tuple[Shape, Array]]:
-        """For each position in the window, the element that it covers at every output position."""
+    def _touching(self, image: Shape) -> list[range]:
+        """Along each axis, the taps from the first to the last that can cover the image; at least one."""
+        touching = []
+        axes = zip(image, self.pads(image), self.output_size(image), self.size, self.strides, self.dilations)
+        for length, (before, _), count, size, stride, dilation in axes:
+            first = min(max(-(((count - 1) * stride - before) // dilation), 0), size - 1)
+            touching.append(range(first, max(min((before + length - 1) // dilation + 1, size), first + 1)))
+        return touching
+
+    def taps(
+        self, images: Array, fill: float = 0, skip_padding: bool = False
+    ) -> Iterator[tuple[Shape, Array]]:
+        """For each position in the window, the element that it covers at every output position.
+
+        With `skip_padding`, positions that never reach the image may be left out, however many they are.
+        """
         image = images.shape[1:-1]
-        padded = np.pad(images, ((0, 0), *self.reach(image), (0, 0)), constant_values=fill)
-        counts = self.output_size(image)
-        for tap in itertools.product(*map(range, self.size)):
-            slices = [
-                slice(index * dilation, index * dilation + count * stride, stride)
-                for index, dilation, count, stride in zip(tap, self.dilations, counts, self.strides)
-            ]
-            yield tap, padded[:, *slices]
+        taken = self._touching(image) if skip_padding else list(map(range, self.size))
+        pads, slices = [], []
+        axes = zip(image, self.pads(image), self.output_size(image), taken, self.strides, self.dilations)
+        for length, (before, _), count, indices, stride, dilation in axes:
+            lead = max(before - indices[0] * dilation, 0)
+            starts = [index * dilation - before + lead for index in indices]
+            pads.append((lead, max(starts[-1] + (count - 1) * stride + 1 - lead - length, 0)))
+            slices.append([slice(start, start + count * stride, stride) for start in starts])
+        padded = np.pad(images, ((0, 0), *pads, (0, 0)), constant_values=fill)
+        for tap, covered in zip(itertools.product(*taken), itertools.product(*slices)):
+            yield tap, padded[:, *covered]

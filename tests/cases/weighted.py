@@ -17,7 +17,10 @@ def weights(draft, shape, terms, axis=0, per_axis=None, type_name="int8"):
     if draft.type == "float32":
         return draft.random_constant(shape, FLOAT, -reach, reach)
     if draft.type == "uint8":
-        return draft.random_constant(shape, draft.kind(reach / 2))
+        # Far from the middle, a zero point gives all weights one sign, and their products no longer cancel.
+        kind = draft.kind(reach)
+        lean = abs(kind.zero_points[0] - 128) / 128
+        return draft.random_constant(shape, kind._replace(scales=(kind.scale / (1 + lean / reach),)))
     most = 7 if type_name == "int4" else 127
     count = shape[axis] if (draft.pick(True, True, False) if per_axis is None else per_axis) else 1
     kind = Kind(type_name, tuple(draft.rng.uniform(0.3, 1.5, count) * reach / most), axis=axis)

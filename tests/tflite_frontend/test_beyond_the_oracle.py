@@ -38,7 +38,6 @@ def every_value(type_name):
 FUNCTIONS = {
     "CEIL": np.ceil,
     "COS": np.cos,
-    "EXP": np.exp,
     "FLOOR": np.floor,
     "HARD_SWISH": lambda values: values * np.clip(values + 3, 0, 6) / 6,
     "NEG": np.negative,
@@ -52,12 +51,18 @@ FUNCTIONS = {
 @pytest.mark.parametrize("type_name", ["int8", "uint8", "int16"])
 def test_quantized_functions_that_tflite_lacks(name, type_name):
     draft = Draft(name, type_name, 0)
-    # The reach of EXP is one at which TFLite's table wraps around.
-    source, output = draft.kind(20 if name == "EXP" and type_name != "int16" else 1.5), draft.kind()
+    source, output = draft.kind(1.5), draft.kind()
     values = every_value(type_name)
     draft.emit([draft.placeholder(values.shape, source)], output)
-    steps = 2 if name in ("EXP", "HARD_SWISH") else 0.51
+    # The 8-bit hard swish is TFLite's own, which works in 16 bits.
+    steps = 2 if name == "HARD_SWISH" and type_name != "int16" else 0.51
     assert_within(steps, run(draft, values), FUNCTIONS[name](real(values, source)), output)
+
+
+def test_exponentials_past_int32_saturate():
+    builder, kind, values = Builder(), Kind("int8", (0.25,), (0,)), every_value("int8")
+    builder.node("EXP", [builder.placeholder(values.shape, kind)])
+    assert_within(0.51, run(builder, values), np.exp(real(values, kind)), kind)
 
 
 @BACKENDS
@@ -117,7 +122,8 @@ def test_transposed_matrices_broadcast(backends):
     assert_agree([[run(draft, left, right, backends=backends)]], [[left.swapaxes(-1, -2) @ right.T]])
 
 
-def test_sixteen_bit_sums_past_int32():
+@BACKENDS
+def test_sixteen_bit_sums_past_int32(backends):
     builder, values = Builder(), np.full((1, 4096), 32767, np.int16)
     inputs = [
         builder.placeholder(values.shape, Kind("int16", (1.0,))),
@@ -127,7 +133,9 @@ def test_sixteen_bit_sums_past_int32():
     builder.node(
         "FULLY_CONNECTED", [*inputs, builder.constant([2**20], INT32)], output, options("FullyConnected")
     )
-    assert_within(0.51, run(builder, values), np.array([[4096 * 32767 * 127 + 2**20]]), output)
+    assert_within(
+        0.51, run(builder, values, backends=backends), np.array([[4096 * 32767 * 127 + 2**20]]), output
+    )
 
 
 def test_sparse_to_dense_spreads_one_value():
@@ -201,3 +209,14 @@ def test_detections_that_fall_short_leave_zeros():
     np.testing.assert_allclose(boxes, [[[-1, 1, 3, 3], [0] * 4, [0] * 4]], atol=1e-6)
     assert (classes.tolist(), scores.tolist(), count.tolist()) == ([[0, 0, 0]], [[0.75, 0, 0]], [1])
     assert [info.shape for info in model.outputs.values()] == [(1, 3, 4), (1, 3), (1, 3), (1,)]
+
+
+@BACKENDS
+@pytest.mark.parametrize(("name", "combine"), [("AVERAGE_POOL_2D", np.mean), ("MAX_POOL_2D", np.max)])
+def test_a_window_far_larger_than_the_image_costs_no_more(name, combine, backends):
+    draft = Draft(name, "float32", 0)
+    table = options("Pool2D", filterHeight=2**30, filterWidth=2**30, strideH=1, strideW=1)
+    draft.emit([draft.input((1, 3, 4, 2))], FLOAT, table)
+    (values,) = draft.calls[0]
+    whole = np.broadcast_to(combine(values, axis=(1, 2), keepdims=True), values.shape)
+    assert_agree([[run(draft, values, backends=backends)]], [[whole]])

@@ -125,7 +125,7 @@ def test_float16_weights(name):
     values, content = rng.normal(size=(1, 5, 5, 2)).astype(np.float32), builder.finish()
     model = armnn_py.load(content)
     assert_agree([model.run(values).values()], reference_outputs(content, [[values]]))
-    assert "Cast" not in {placed.layer.operator.kind for placed in model.placement}
+    assert not {placed.layer for placed in model.placement} & {f"t{tensor.index}" for tensor in weights}
 
 
 def test_sparse_weights_without_densify():

@@ -118,7 +118,7 @@ def test_senseless_models_are_refused_at_load(message):
 def test_an_index_out_of_range_is_an_error(index):
     builder = Builder()
     builder.node("GATHER", [builder.constant(range(4), FLOAT), builder.placeholder((1,), INT32)])
-    with pytest.raises(armnn_py.Error, match="Gather"):
+    with pytest.raises(armnn_py.Error, match=f"layer .*index {index} is outside"):
         armnn_py.load(builder.finish()).run(np.array([index], np.int32))
 
 

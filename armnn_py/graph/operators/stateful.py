@@ -1,197 +1,37 @@
-"""TFLite's recurrent layers. Each takes its state as inputs, and gives its result and then the next state.
-
-A float layer with quantized weights is a dynamic-range layer: it quantizes what it multiplies by them, about
-zero or, with `asymmetric`, over the range of each row.
-"""
+"""TFLite's recurrent layers, as `numerics.recurrent_layers` defines them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
-import numpy as np
-
-from armnn_py.graph.operator import Encodings, Operator
-from armnn_py.graph.operators.checks import Infos, check_per_tensor, required, type_refusal
+from armnn_py.graph.operator import Operator
+from armnn_py.graph.operators.checks import Infos
 from armnn_py.graph.tensor_info import TensorInfo
-from armnn_py.numerics import lstm, recurrent
-from armnn_py.numerics.encoding import Array, Encoding, Operand, Shape
-from armnn_py.numerics.lstm import LstmInputs
-from armnn_py.numerics.recurrent import Nonlinearity
+from armnn_py.numerics.recurrent_layers import (
+    OverSequence,
+    RecurrentLayer,
+    SequenceLstm,
+    SequenceRnn,
+    SvdfFilters,
+)
 
 
-def _check_types(*groups: tuple[str, Infos]) -> None:
-    """Each group's tensors have one of the NumPy types that it names; narrow integers must be quantized."""
-    for names, infos in groups:
-        for info in filter(None, infos):
-            if info.dtype.name not in names.split() or (info.dtype.itemsize < 4 and not info.is_quantized):
-                raise type_refusal(*(next(filter(None, members), None) for _, members in groups), info)
+class Stateful(Operator):
+    """Takes its state as inputs, and gives its result and then the next state."""
+
+    def validate(self: RecurrentLayer, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
+        self.check_types([info and info.encoding for info in inputs], [info.encoding for info in outputs])
 
 
-def _check_shapes(*pairs: tuple[Shape | None, Shape]) -> None:
-    for shape, expected in pairs:
-        if shape is not None and shape != expected:
-            raise ValueError(f"a tensor of shape {shape} stands where the others call for {expected}")
+class Recurrent(OverSequence, Stateful):
+    """Runs over a sequence."""
 
 
-@dataclass(frozen=True)
-class Recurrent(Operator):
-    """Over a sequence [batch, time, features], or [time, batch, features] if `time_major`."""
-
-    activation: Nonlinearity = recurrent.TANH
-    time_major: bool = False
-    backwards: bool = False
-    asymmetric: bool = False
-
-    def batch_and_depth(self, sequence: Shape) -> tuple[int, int]:
-        if len(sequence) != 3:
-            raise ValueError(f"a sequence has three axes, not shape {sequence}")
-        return sequence[self.time_major], sequence[-1]
-
-    def in_step_order(self, sequence: Array) -> Array:
-        by_time = sequence if self.time_major else sequence.swapaxes(0, 1)
-        return by_time[::-1] if self.backwards else by_time
-
-    def in_given_order(self, steps: Array) -> Array:
-        by_time = steps[::-1] if self.backwards else steps
-        return by_time if self.time_major else by_time.swapaxes(0, 1)
+class Rnn(SequenceRnn, Recurrent):
+    """A plain recurrent layer over a sequence."""
 
 
-@dataclass(frozen=True)
-class Rnn(Recurrent):
-    """hidden = activation(weights @ input + recurrent weights @ hidden + bias)."""
-
-    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
-        sequence, weights, recurrent_weights, bias, hidden = required(inputs, 5)
-        _check_types(
-            ("float32", [sequence, bias, hidden, *outputs]), ("float32 int8", [weights, recurrent_weights])
-        )
-
-    def infer(
-        self, sequence: Shape, weights: Shape, recurrent: Shape, bias: Shape, hidden: Shape
-    ) -> list[Shape]:
-        (batch, depth), units = self.batch_and_depth(sequence), weights[0]
-        _check_shapes(
-            (weights, (units, depth)), (recurrent, (units, units)), (bias, (units,)), (hidden, (batch, units))
-        )
-        return [(*sequence[:2], units), hidden]
-
-    def evaluate(self, outputs: Encodings, *inputs: Operand) -> list[Array]:
-        sequence, weights, recurrent_weights, bias, hidden = inputs
-        parameters = (weights, recurrent_weights, bias.array, hidden.array, self.activation, self.asymmetric)
-        steps, last = recurrent.rnn(self.in_step_order(sequence.array), *parameters)
-        return [self.in_given_order(steps), last]
+class Lstm(SequenceLstm, Recurrent):
+    """An LSTM over a sequence."""
 
 
-@dataclass(frozen=True)
-class Lstm(Recurrent):
-    """Inputs are as `LstmInputs.of` lists them. Outputs: every hidden state, the last one, and the last cell.
-
-    A clip of 0 is none. An integer layer also has the scales of its four gates' sums before their norms, and the
-    quantization of its gated cell before the projection.
-    """
-
-    cell_clip: float = 0.0
-    projection_clip: float = 0.0
-    sum_scales: tuple[float, ...] = (lstm.GATE_SCALE,) * 4
-    unprojected_scale: float = 2**-7
-    unprojected_offset: int = 0
-
-    @property
-    def unprojected(self) -> Encoding:
-        return Encoding.of(np.int8, [self.unprojected_scale], [self.unprojected_offset])
-
-    def integer_scales(self, inputs: Sequence[Encoding | None]) -> lstm.IntegerLstmScales:
-        clips = self.cell_clip, self.projection_clip
-        return lstm.integer_lstm_scales(LstmInputs.of(inputs), self.sum_scales, self.unprojected, *clips)
-
-    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
-        parts = LstmInputs.of(inputs)
-        gates = parts.gates.values()
-        activations = [parts.sequence, parts.hidden, outputs[0]]
-        matrices = [
-            parts.projection,
-            *(info for gate in gates for info in (gate.weights, gate.recurrent_weights)),
-        ]
-        biases = [parts.projection_bias, *(gate.bias for gate in gates)]
-        peepholes, norms = [gate.peephole for gate in gates], [gate.norm for gate in gates]
-        if not parts.sequence.is_quantized:
-            floats = [*activations, parts.cell, *biases, *norms]
-            return _check_types(("float32", floats), ("float32 int8", [*matrices, *peepholes]))
-        _check_types(
-            ("int8", [*activations, *matrices]),
-            ("int16", [parts.cell, *peepholes, *norms]),
-            ("int32", biases),
-        )
-        if self.activation != recurrent.TANH:
-            raise NotImplementedError("an integer LSTM has no activation but tanh")
-        self.integer_scales([info and info.encoding for info in inputs])
-
-    def infer(self, *shapes: Shape | None) -> list[Shape]:
-        parts = LstmInputs.of(shapes)
-        batch, depth = self.batch_and_depth(parts.sequence)
-        units = parts.gates["forget"].weights[0]
-        width = units if parts.projection is None else parts.projection[0]
-        for gate in parts.gates.values():
-            _check_shapes((gate.weights, (units, depth)), (gate.recurrent_weights, (units, width)))
-            _check_shapes(*((vector, (units,)) for vector in (gate.peephole, gate.bias, gate.norm)))
-        _check_shapes((parts.projection, (width, units)), (parts.projection_bias, (width,)))
-        _check_shapes((parts.hidden, (batch, width)), (parts.cell, (batch, units)))
-        return [(*parts.sequence[:2], width), parts.hidden, parts.cell]
-
-    def evaluate(self, outputs: Encodings, *inputs: Operand | None) -> list[Array]:
-        parts = LstmInputs.of(inputs)
-        parts = replace(
-            parts, sequence=parts.sequence._replace(array=self.in_step_order(parts.sequence.array))
-        )
-        if parts.sequence.encoding.is_quantized:
-            scales = self.integer_scales([operand and operand.encoding for operand in inputs])
-            steps, hidden, cell = lstm.integer_lstm(parts, scales, self.unprojected)
-        else:
-            clips = self.cell_clip, self.projection_clip
-            steps, hidden, cell = lstm.float_lstm(parts, self.activation, *clips, self.asymmetric)
-        return [self.in_given_order(steps), hidden, cell]
-
-
-@dataclass(frozen=True)
-class Svdf(Operator):
-    """Each filter maps the input to a feature and weighs its latest ones; `rank` filters sum to a unit.
-
-    Inputs: [batch, depth], feature weights [filters, depth], time weights [filters, memory], an optional bias, and
-    the state [batch, filters * memory].
-    """
-
-    rank: int
-    activation: Nonlinearity = recurrent.IDENTITY
-    asymmetric: bool = False
-
-    def validate(self, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
-        source, feature_weights, time_weights, state = required([*inputs[:3], *inputs[4:]], 4)
-        if not source.is_quantized:
-            floats = [source, inputs[3], state, outputs[0]]
-            return _check_types(("float32", floats), ("float32 int8", [feature_weights, time_weights]))
-        narrow = [source, feature_weights, outputs[0]]
-        _check_types(("int8", narrow), ("int8 int16", [time_weights, state]), ("int32", [inputs[3]]))
-        check_per_tensor(*narrow, time_weights, state)
-
-    def infer(
-        self, source: Shape, features: Shape, times: Shape, bias: Shape | None, state: Shape
-    ) -> list[Shape]:
-        if len(source) != 2 or len(times) != 2 or min(self.rank, *times) < 1 or times[0] % self.rank:
-            raise ValueError(
-                f"input {source} and time weights {times} do not suit an SVDF of rank {self.rank}"
-            )
-        (batch, depth), (filters, memory) = source, times
-        units = filters // self.rank
-        _check_shapes((features, (filters, depth)), (bias, (units,)), (state, (batch, filters * memory)))
-        return [(batch, units), state]
-
-    def evaluate(
-        self,
-        outputs: Encodings,
-        source: Operand,
-        features: Operand,
-        times: Operand,
-        bias: Operand | None,
-        state: Operand,
-    ) -> list[Array]:
-        parameters = (outputs[0], self.rank, self.activation, self.asymmetric)
-        return list(recurrent.svdf(source, features, times, bias, state, *parameters))
+class Svdf(SvdfFilters, Stateful):
+    """One step of filters that remember their latest features."""
