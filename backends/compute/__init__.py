@@ -62,7 +62,6 @@ __getattr__, __all__ = lazy_exports(
         "functions.normalization": "L2NormalizeLayer NormalizePlanarYUVLayer YOLOLayer",
         "functions.recurrent": "LSTMLayer RecurrentCellLayer RNNLayer SVDFLayer",
         "functions.reducing": "PoolingLayer ReductionLayer SoftmaxLayer",
-        "functions.recurrent": "LSTMLayer RecurrentCellLayer RNNLayer SVDFLayer",
         "functions.regions": """BoundingBoxTransformInfo BoundingBoxTransformLayer GenerateProposalsInfo
             GenerateProposalsLayer ROIAlignLayer ROIPoolingLayerInfo""",
         "functions.resampling": "DeconvolutionLayer ScaleLayer",

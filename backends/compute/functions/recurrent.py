@@ -1,13 +1,13 @@
 """Recurrent functions. State is ordinary inputs and outputs: the caller passes the latest back in."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from armnn_py.backends.compute import validation
 from armnn_py.backends.compute.function import Encodings, Function, Infos
 from armnn_py.backends.compute.tensor_info import TensorInfo
 from armnn_py.numerics.cell_layer import CellLayer
-from armnn_py.numerics.encoding import Array, Operand, Shape
+from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.lstm import LSTM_INPUT_COUNT
 from armnn_py.numerics.recurrent_layers import RecurrentLayer, SequenceLstm, SequenceRnn, SvdfFilters
 
@@ -19,13 +19,13 @@ class _Recurrent(Function):
     # The input that each output is stored like.
     models: ClassVar[tuple[int, ...]]
 
-    def output_shapes(self, *inputs: TensorInfo | None) -> list[Shape]:
+    def output_shapes(self, *inputs: Any) -> list[Shape]:
         return self.info.infer(*(info and info.shape for info in inputs))
 
     def default_outputs(self, inputs: Infos) -> list[TensorInfo]:
         return [inputs[index] for index in self.models]
 
-    def evaluate(self, outputs: Encodings, *operands: Operand | None) -> list[Array]:
+    def evaluate(self, outputs: Encodings, *operands: Any) -> list[Array]:
         return self.info.evaluate(outputs, *operands)
 
 

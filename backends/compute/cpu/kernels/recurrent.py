@@ -57,11 +57,11 @@ def each_vector(code: Emitter, count: str) -> Iterator[Value]:
 
 
 class State(NamedTuple):
-    """A scratch vector that starts as a row of `name`_in and ends in `name`_out. `count` names its length."""
+    """A scratch vector that starts as a row of `name`_in and ends in `name`_out. `length` names an argument."""
 
     name: str
     dtype: str
-    count: str
+    length: str
 
 
 @dataclass(frozen=True)
@@ -131,8 +131,8 @@ class Recurrence(Kernel):
         return values.at_least(-bound).at_most(bound)
 
     def _read_state(self, state: State, row: Value) -> None:
-        code, count = row.code, row.code.integer(state.count)
-        with each_vector(code, state.count) as position:
+        code, count = row.code, row.code.integer(state.length)
+        with each_vector(code, state.length) as position:
             values = vector_at(f"{state.name}_in", row * count + position, state.dtype)
             if state.dtype == "uint8":
                 values = values - code.slot("hidden_offset").load(I32)
@@ -142,12 +142,12 @@ class Recurrence(Kernel):
 
     def _write_state(self, state: State, address: Value) -> None:
         code, size = address.code, np.dtype(state.dtype).itemsize
-        with each_vector(code, state.count) as position:
+        with each_vector(code, state.length) as position:
             values = vector_at(state.name, position, "float32" if size == 4 else "int16")
             if state.dtype == "uint8":
                 values = values + code.slot("hidden_offset").load(I32)
             stored = values.to(ELEMENT_TYPES[state.dtype])
-            store_up_to(address + position * size, stored, code.integer(state.count) - position)
+            store_up_to(address + position * size, stored, code.integer(state.length) - position)
 
     def emit(self, code: Emitter) -> None:
         with code.loop(code.integer("begin"), code.integer("end")) as sequence:
@@ -165,7 +165,7 @@ class Recurrence(Kernel):
                 self.advance(driven)
                 self._write_state(self.states[0], history)
             for state in self.states:
-                row_bytes = code.integer(state.count) * np.dtype(state.dtype).itemsize
+                row_bytes = code.integer(state.length) * np.dtype(state.dtype).itemsize
                 self._write_state(state, code.pointer(f"{state.name}_out") + sequence.index * row_bytes)
 
 

@@ -23,6 +23,10 @@ from armnn_py.backends.compute.functions.weighted import ConvolutionLayer
 from armnn_py.backends.compute.quantization_info import QuantizationInfo
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.windows import Window
+
+# Strides, spans and pads beyond this would make mostly empty filters, in great numbers.
+_FARTHEST = 64
 
 
 class _Taps(NamedTuple):
@@ -62,13 +66,21 @@ def _for_each_phase(tensor: Tensor, data: Array, phases: int) -> Tensor:
     return Tensor(info, np.ascontiguousarray(data))
 
 
-def _phases(function: DeconvolutionLayer, workload: Workload) -> list[_Phase]:
+def _crops(window: Window) -> list[int]:
+    return [before for before, _ in window.pads(window.size)]
+
+
+def _surplus(window: Window) -> int:
+    """The columns made ahead of a line. Starting at a whole stride gives all phases the same inputs."""
+    return _crops(window)[1] % window.strides[1]
+
+
+def _phases(workload: Workload, window: Window) -> list[_Phase]:
     _, weights, bias = workload.inputs
     assert weights and weights.data is not None
-    window, encoding = function.window(weights.data.shape), weights.info.encoding
-    crops = [before for before, _ in window.pads(window.size)]
-    down, across = zip(window.size, window.strides, window.dilations, crops)
-    columns, count = _Taps.of(range(window.strides[1]), *across), window.strides[1]
+    encoding, count, surplus = weights.info.encoding, window.strides[1], _surplus(window)
+    down, across = zip(window.size, window.strides, window.dilations, _crops(window))
+    columns = _Taps.of(range(-surplus, count - surplus), *across)
     zeros = encoding.spread(encoding.offsets, weights.data.shape).astype(encoding.dtype)
     if bias and bias.data is not None:
         bias = _for_each_phase(bias, np.tile(bias.data.ravel(), count), count)
@@ -84,42 +96,48 @@ def _phases(function: DeconvolutionLayer, workload: Workload) -> list[_Phase]:
     return phases
 
 
-def _convolution(function: DeconvolutionLayer, workload: Workload, phase: _Phase, lines: int) -> Workload:
+def _convolution(
+    function: DeconvolutionLayer, workload: Workload, phase: _Phase, least: tuple[int, int]
+) -> Workload:
+    """Its result has at least this height and width."""
     source, output = workload.input(0), workload.output
-    (batch, height, width, _), steps = (
-        source.info.shape,
-        -(-output.info.shape[2] // len(phase.columns.numbers)),
-    )
-    pads = PadStrideInfo(1, 1, *phase.columns.pads(width, steps), *phase.rows.pads(height, lines))
+    batch, height, width, _ = source.info.shape
+    pads = PadStrideInfo(1, 1, *phase.columns.pads(width, least[1]), *phase.rows.pads(height, least[0]))
     layer = ConvolutionLayer(conv_info=pads, act_info=function.act_info, rounding=function.rounding)
     size = layer.window(phase.weights.info.shape).output_size((height, width))
     result = temporary((batch, *size, phase.weights.info.shape[0]), output)
     return Workload(layer, (source, phase.weights, phase.bias), (result,), workload.name)
 
 
-def _interleaving(result: Tensor, output: Tensor, lines: range) -> Launch:
+def _interleaving(result: Tensor, output: Tensor, lines: range, surplus: int) -> Launch:
     (batch, _, *line), (image_bytes, line_bytes, *inner) = output.info.shape, byte_strides(output)
     start, strides = Address(output, lines.start * line_bytes), (image_bytes, lines.step * line_bytes, *inner)
     return copy(
-        Address(result, 0), start, (batch, len(lines), *line), (*byte_strides(result)[:2], *inner), strides
+        Address(result, surplus * inner[0]),
+        start,
+        (batch, len(lines), *line),
+        (*byte_strides(result)[:2], *inner),
+        strides,
     )
 
 
 def deconvolve(function: DeconvolutionLayer, workload: Workload, context: Context) -> list[Operation] | None:
     output, operations, results = workload.output, [], {}
-    if function.num_groups != 1 or not (
-        phases := prepared(workload, (0,), context, lambda _: _phases(function, workload))
-    ):
+    window = function.window(workload.input(1).info.shape)
+    if function.num_groups != 1 or max(*window.strides, *window.spans, *_crops(window)) > _FARTHEST:
         return None
+    if not (phases := prepared(workload, (0,), context, lambda _: _phases(workload, window))):
+        return None
+    steps = -(-(output.info.shape[2] + _surplus(window)) // window.strides[1])
     for first, phase in enumerate(phases[: output.info.shape[1]]):
         lines = range(first, output.info.shape[1], len(phases))
-        step = _convolution(function, workload, phase, len(lines))
+        step = _convolution(function, workload, phase, (len(lines), steps))
         if (lowered := lower(step, context)) is None:
             return None
         operations += lowered
         results[step.output] = lines
 
     def launches() -> list[Launch]:
-        return [_interleaving(result, output, lines) for result, lines in results.items()]
+        return [_interleaving(result, output, lines, _surplus(window)) for result, lines in results.items()]
 
     return [*operations, Task(output, list(results), launches)]

@@ -6,17 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from armnn_py.backends.compute.cpu.lowering.context import Context, encoding_key
-from armnn_py.backends.compute.cpu.operations import temporary
-from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
-from armnn_py.backends.compute.tensor_info import Tensor
-from armnn_py.numerics.encoding import Array, Operand
+from armnn_py.numerics.encoding import Operand
 
 Prepared = TypeVar("Prepared")
-
-
-def constant_tensor(values: Array, data_type: DataType) -> Tensor:
-    return Tensor(temporary(values.shape, data_type).info, values)
 
 
 def prepared(

@@ -13,9 +13,10 @@ from armnn_py.backends.compute.cpu.lowering.cells import cell_steps, rnn_steps
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
 from armnn_py.backends.compute.cpu.lowering.convolution import multiply_rows
 from armnn_py.backends.compute.cpu.lowering.filters import Filters
+from armnn_py.backends.compute.cpu.lowering.integer_sums import constant_tensor
 from armnn_py.backends.compute.cpu.lowering.lstm import lstm_steps
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides
-from armnn_py.backends.compute.cpu.lowering.parameters import constant_tensor, prepared
+from armnn_py.backends.compute.cpu.lowering.parameters import prepared
 from armnn_py.backends.compute.cpu.lowering.requantization import is_float, requantize
 from armnn_py.backends.compute.cpu.lowering.sequences import (
     Steps,

@@ -17,8 +17,9 @@ from armnn_py.backends.compute.cpu.kernels.products import Products
 from armnn_py.backends.compute.cpu.lowering.context import Context
 from armnn_py.backends.compute.cpu.lowering.convolution import convolve, multiply_rows
 from armnn_py.backends.compute.cpu.lowering.depthwise import convolve_depthwise
-from armnn_py.backends.compute.cpu.lowering.filters import Filters, _as_filters, centered_weights, sum_ranges
-from armnn_py.backends.compute.cpu.lowering.parameters import constant_tensor, prepared
+from armnn_py.backends.compute.cpu.lowering.filters import Filters, as_filters, centered_weights, sum_ranges
+from armnn_py.backends.compute.cpu.lowering.integer_sums import constant_tensor
+from armnn_py.backends.compute.cpu.lowering.parameters import prepared
 from armnn_py.backends.compute.cpu.lowering.requantization import clamped, is_per_tensor, plus, requantize
 from armnn_py.backends.compute.cpu.operations import Map, Operation, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
@@ -82,7 +83,7 @@ def _prepare(
 
 
 def _by_channel(*arrays: Array) -> list[Expression]:
-    return [Read(constant_tensor(np.ravel(array).astype(np.int32), DataType.S32)) for array in arrays]
+    return [Read(constant_tensor(np.ravel(array), DataType.S32)) for array in arrays]
 
 
 def _finished(total: Expression, finish: Requantization, output: Encoding) -> Expression:
@@ -143,7 +144,7 @@ def weigh_words(function: WeightedFunction, workload: Workload, context: Context
         )
         if isinstance(finish.scale, FixedPointScale) and _has_wide_sums(kind, rows, bias):
             finish = finish._replace(scale=WideFixedPointScale.of(finish.scale))
-        filters = _as_filters(centered_weights(matrix), kind).astype(np.int16)
+        filters = as_filters(centered_weights(matrix), kind).astype(np.int16)
         start = bias.array.astype(np.int64).ravel() if bias else np.zeros(len(filters), np.int64)
         return _prepare(filters, start, source, finish, output, context.target)
 
