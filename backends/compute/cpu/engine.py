@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from armnn_py.backends.compute.cpu.batches import link_in_slices
 from armnn_py.backends.compute.cpu.linking.schedule import make_schedule
 from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.context import Context
@@ -31,5 +32,11 @@ class CpuEngine:
     ) -> Program:
         if self.kernel_kind(workloads[0]) == "numpy":
             return link_numpy(workloads, inputs, outputs)
+        sliced = link_in_slices(workloads, inputs, outputs, self.threads, self._link_native)
+        return sliced or self._link_native(workloads, inputs, outputs)
+
+    def _link_native(
+        self, workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+    ) -> NativeProgram:
         schedule = make_schedule(workloads, inputs, outputs, self.context)
         return NativeProgram(schedule, inputs, outputs, self.context.target, self.threads)

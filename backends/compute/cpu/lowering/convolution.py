@@ -20,7 +20,7 @@ from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
 
 # Dense layers get one tile for any number of rows, so that a new batch or sequence length compiles nothing.
-_TYPICAL_ROWS = 240
+_TYPICAL_ROWS = 128
 # Shares of the first-level and second-level caches that a kernel can count on.
 _SMALL_BYTES, _MEDIUM_BYTES = 16 * 1024, 256 * 1024
 _LEAST_WINOGRAD_DEPTH = 8

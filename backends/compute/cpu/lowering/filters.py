@@ -14,9 +14,9 @@ from armnn_py.backends.compute.cpu.lowering.requantization import encode, is_flo
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.function import Workload
 from armnn_py.numerics.convolution import Product, product_requantization
-from armnn_py.numerics.encoding import Array, Bounds, Operand
+from armnn_py.numerics.encoding import Array, Bounds, Encoding, Operand
 from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN
-from armnn_py.numerics.quantization import Rounding
+from armnn_py.numerics.quantization import Requantization, Rounding
 
 
 @dataclass(eq=False)
@@ -64,7 +64,7 @@ def pack_words(words: Array, products: Products, target: Target) -> Array:
     return target.pack_quads(words) if products is Products.BYTES else words
 
 
-def _as_filters(weights: Array, kind: Product) -> Array:
+def as_filters(weights: Array, kind: Product) -> Array:
     if kind is Product.DENSE:
         return weights[:, None, None, :]
     return weights.swapaxes(0, -1) if kind is Product.DEPTHWISE else weights
@@ -85,6 +85,27 @@ def sum_ranges(weights: Array, bias: Array, low: int, high: int) -> tuple[Array,
     return total, bias + positive * low + negative * high, bias + positive * high + negative * low
 
 
+def byte_filters(
+    weights: Array, bias: Array, source: Encoding, finish: Requantization, output: Encoding, target: Target
+) -> Filters | None:
+    """From centered weights and an int64 bias. None if a sum that matters may not fit 32 bits."""
+    total, *ends = sum_ranges(weights, bias, *(limit - source.offset for limit in source.limits))
+    if (overflows := (ends[0] < INT32_MIN) | (ends[1] > INT32_MAX)).any():
+        # Quantizers leave biases near the limit in channels whose result never changes. Those need no weights.
+        if (
+            np.ptp(finish.apply(np.stack(ends), output), axis=0)[overflows].any()
+            or np.abs(bias).max() > 2**31
+        ):
+            return None
+        weights = np.where(overflows[:, None, None, None], weights.dtype.type(0), weights)
+        total, ends = np.where(overflows, 0, total), [np.where(overflows, bias, end) for end in ends]
+    # Sums may wrap on the way, since only their final values matter.
+    start = (bias - (stored_offset(source) - target.activation_shift) * total).astype(np.int32)
+    return Filters(
+        Products.BYTES, weights, start, requantize(Given("sum"), finish, (ends[0], ends[1]), output, target)
+    )
+
+
 def _make_filters(
     workload: Workload, kind: Product, activation: Bounds, rounding: Rounding, target: Target
 ) -> Filters | None:
@@ -101,27 +122,15 @@ def _make_filters(
         )
         value = encode(Given("sum"), output, rounding, activation)
         return Filters(
-            Products.FLOAT, _as_filters(weights.real().astype(np.float32, copy=False), kind), start, value
+            Products.FLOAT, as_filters(weights.real().astype(np.float32, copy=False), kind), start, value
         )
     if not (is_per_tensor(source, 1) and is_per_tensor(output, 1) and weights.array.itemsize == 1):
         return None
     if bias is not None and bias.array.dtype != np.int32:
         return None
-    filters = _as_filters(centered_weights(weights), kind)
     start = np.zeros(channels, np.int64) if bias is None else bias.array.astype(np.int64).ravel()
-    total, *ends = sum_ranges(filters, start, *(limit - source.offset for limit in source.limits))
     finish = product_requantization(kind, source, weights.encoding, output, activation, rounding)
-    if (overflows := (ends[0] < INT32_MIN) | (ends[1] > INT32_MAX)).any():
-        # Quantizers leave biases near the limit in channels whose result never changes. Those need no weights.
-        if np.ptp(finish.apply(np.stack(ends), output), axis=0)[overflows].any():
-            return None
-        filters = np.where(overflows[:, None, None, None], filters.dtype.type(0), filters)
-        total, ends = np.where(overflows, 0, total), [np.where(overflows, start, end) for end in ends]
-    # Sums may wrap on the way, since only their final values matter.
-    start = (start - (stored_offset(source) - target.activation_shift) * total).astype(np.int32)
-    return Filters(
-        Products.BYTES, filters, start, requantize(Given("sum"), finish, (ends[0], ends[1]), output, target)
-    )
+    return byte_filters(as_filters(centered_weights(weights), kind), start, source, finish, output, target)
 
 
 def filters_of(

@@ -1,5 +1,7 @@
 """Convolutions and dense layers whose weights are constant."""
 
+import numpy as np
+
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
 from armnn_py.backends.compute.cpu.lowering.convolution import convolve, multiply_rows
 from armnn_py.backends.compute.cpu.lowering.depthwise import convolve_depthwise
@@ -10,6 +12,7 @@ from armnn_py.backends.compute.functions.weighted import (
     ConvolutionLayer,
     DepthwiseConvolutionLayer,
     FullyConnectedLayer,
+    WeightedFunction,
 )
 from armnn_py.numerics.convolution import Product
 
@@ -29,3 +32,12 @@ def _convolution(
 def _dense(function: FullyConnectedLayer, workload: Workload, context: Context) -> list[Operation] | None:
     filters = filters_of(workload, Product.DENSE, function.act_info.bounds, function.rounding, context)
     return [multiply_rows(workload.input(0), workload.output, filters, context.target)] if filters else None
+
+
+@lowers(ConvolutionLayer, DepthwiseConvolutionLayer, FullyConnectedLayer)
+def _with_words(function: WeightedFunction, workload: Workload, context: Context) -> list[Operation] | None:
+    if workload.input(0).info.dtype != np.int16:
+        return None
+    from armnn_py.backends.compute.cpu.lowering.wide_filters import weigh_words
+
+    return weigh_words(function, workload, context)
