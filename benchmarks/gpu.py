@@ -58,6 +58,7 @@ def torch_runner(architecture: str, batch: int) -> Runner:
     network = torchvision.models.get_model(architecture)
     network = fuse(network.eval()).cuda().half().to(memory_format=torch.channels_last)
     host = torch.randn(batch, 3, 224, 224)
+    pinned = torch.empty_like(host).pin_memory()
     images = host.cuda().half().contiguous(memory_format=torch.channels_last)
     for _ in range(3):
         network(images)
@@ -66,7 +67,7 @@ def torch_runner(architecture: str, batch: int) -> Runner:
         logits = network(images)
 
     def host_to_host() -> object:
-        images.copy_(host.cuda())
+        images.copy_(pinned.copy_(host).cuda(non_blocking=True))
         graph.replay()
         return logits.float().cpu().numpy()
 

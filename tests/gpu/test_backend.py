@@ -44,7 +44,7 @@ def test_devices_are_chosen_by_number_or_name():
 )
 def test_a_missing_package_or_driver_is_named(tmp_path, prelude, advice):
     script = f"{prelude}\nimport armnn_py\nfrom armnn_py.backends import gpu\ngpu.devices()"
-    environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path)}
+    environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     failure = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert "BackendError" in failure.stderr.splitlines()[-1]
     assert advice in failure.stderr.splitlines()[-1]

@@ -79,8 +79,10 @@ class Staging:
     def __init__(self, device: Device, size: int) -> None:
         self._queue = device.queue
         pinned = cl.Buffer(device.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
-        self.contents: Array = cl.enqueue_map_buffer(device.queue, pinned, access, 0, (size,), np.uint8)[0]
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+        self.contents: Array = cl.enqueue_map_buffer(
+            device.queue, pinned, access, 0, (size,), np.dtype("u1")
+        )[0]
         # pyopencl waits for a transfer when its event is dropped, so the events are kept until the next one.
         self._transfers: list[cl.Event] = []
 

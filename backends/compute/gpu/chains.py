@@ -12,12 +12,14 @@ from armnn_py.backends.compute.gpu.device import DeviceInfo
 from armnn_py.backends.compute.gpu.launch import (
     Argument,
     ByValue,
+    Defines,
     Launch,
     Packed,
     Storage,
     Zeroed,
     c_type,
     define_lines,
+    divide_up,
     lifetimes,
     read_kernel,
 )
@@ -25,8 +27,8 @@ from armnn_py.backends.compute.memory import plan_offsets, round_up
 from armnn_py.numerics.encoding import Array
 
 _CACHE_LINE = 128
-# Longer chains save little more, and shorter ones compile side by side.
-_LONGEST_CHAIN = 16
+# Keeps the build of one program to seconds.
+_LONGEST_CHAIN = 64
 # Past this, a layer runs for longer than the next launch takes, and is better off with its own register budget.
 _MOST_ITEMS_PER_UNIT, _MOST_PRODUCTS_PER_UNIT = 1024, 1 << 20
 _GLOBAL_NAME = re.compile(r"^(?:FUNCTION [\w *]+?|KERNEL )(\w+)\(|^(?:}|typedef .*) (\w+);", re.MULTILINE)
@@ -47,6 +49,10 @@ def _literal(argument: ByValue) -> str:
     return f"(({union}){{{{{', '.join(f'{word}u' for word in words)}}}}}).value"
 
 
+def _by_contents(contents: bytearray) -> Packed:
+    return Packed(None, hashlib.sha256(contents).digest(), lambda: np.frombuffer(contents, np.uint8))
+
+
 @dataclass
 class Chain(Launch):
     text: str = ""
@@ -56,27 +62,31 @@ class Chain(Launch):
 
 
 class _Joiner:
-    """Tensors that only the members use go in one arena, and all of their constants in one buffer."""
+    """Tensors that only the members use go in one arena, and all of their constants in two buffers."""
 
     def __init__(self, members: Sequence[Launch], outside: set[Storage]) -> None:
         self._members, blocks = members, lifetimes(members)
         self._outer = [storage for storage in blocks if storage in outside]
         inner = [storage for storage in blocks if storage not in outside]
         offsets, size = plan_offsets([blocks[storage] for storage in inner], _CACHE_LINE)
-        self._arena, self._constants = Storage(max(size, 1)), bytearray()
+        self._arena = Storage(max(size, 1))
+        # Tables may depend on the input's shape. Kept apart, the weights can serve plans for other shapes too.
+        self._constants = {"weights": bytearray(_CACHE_LINE), "tables": bytearray(_CACHE_LINE)}
         self._places = {storage: f"arena + {offset}" for storage, offset in zip(inner, offsets)}
         self._places |= {storage: f"outer_{number}" for number, storage in enumerate(self._outer)}
 
-    def _constant(self, array: Array) -> str:
-        start = len(self._constants)
-        self._constants += array.tobytes() + bytes(-array.nbytes % _CACHE_LINE)
-        return f"(global const void *)(constants + {start})"
+    def _constant(self, buffer: str, array: Array) -> str:
+        start = len(self._constants[buffer])
+        self._constants[buffer] += array.tobytes() + bytes(-array.nbytes % _CACHE_LINE)
+        return f"(global const void *)({buffer} + {start})"
 
     def _expression(self, argument: Argument) -> str:
         if isinstance(argument, Storage):
             return f"(global void *)({self._places[argument]})"
-        if isinstance(argument, Packed | np.ndarray):
-            return self._constant(argument.make() if isinstance(argument, Packed) else argument)
+        if isinstance(argument, Packed):
+            return self._constant("weights", argument.make())
+        if isinstance(argument, np.ndarray):
+            return self._constant("tables", argument)
         if isinstance(argument, np.generic):
             return _literal(ByValue(c_type(argument.dtype), argument.tobytes()))
         return _literal(argument) if isinstance(argument, ByValue) else "0"
@@ -88,39 +98,38 @@ class _Joiner:
         entry = f"FUNCTION void member(uint place, local void *scratch, CHAIN_PARAMETERS) {{\n    {call}\n}}"
         return _scoped(f"{member.source(device)}\n{entry}", number)
 
-    def join(self, device: DeviceInfo) -> Chain:
-        members, group = self._members, self._members[0].group
-        buffers = ["arena", *(self._places[storage] for storage in self._outer)]
-        parameters = ["global const uchar *constants", *(f"global uchar *{name}" for name in buffers)]
-        sources = [self._member_source(number, device) for number in range(len(members))]
-        shared = [
-            f"Shared_{number} of_{number};" for number, text in enumerate(sources) if "} Shared;" in text
-        ]
-        ends = list(itertools.accumulate(member.groups for member in members))
-        call = f"(place, &scratch, constants, {', '.join(buffers)}); break;"
-        before = {"CHAINED": 1, "restrict": "", "CHAIN_PARAMETERS": ", ".join(parameters)}
-        after: dict[str, int | str] = {
+    def _source(self, device: DeviceInfo) -> str:
+        numbers = range(len(self._members))
+        sources = [self._member_source(number, device) for number in numbers]
+        shared = [f"Shared_{number} of_{number};" for number in numbers if "} Shared;" in sources[number]]
+        buffers = [*self._constants, "arena", *(self._places[storage] for storage in self._outer)]
+        parameters = ", ".join(f"global uchar *{name}" for name in buffers)
+        call = f"(place, &scratch, {', '.join(buffers)}); break;"
+        # Without `restrict`, loads cannot bypass the ordering between members.
+        before: Defines = {"CHAINED": 1, "restrict": "", "CHAIN_PARAMETERS": parameters}
+        after: Defines = {
             f"DOT_{device.dot.name}": 1,
-            "GROUP_SIZE": group,
+            "GROUP_SIZE": self._members[0].group,
             "COUNTER_PITCH": _CACHE_LINE // 4,
             "Scratch": f"union {{ long aligned; {' '.join(shared)} }}",
-            "MEMBERS": len(members),
-            "ENDS": ", ".join(map(str, ends)),
-            "RUN_MEMBERS": " ".join(
-                f"case {number}: member_{number}{call}" for number in range(len(members))
-            ),
+            "MEMBERS": len(self._members),
+            "ENDS": ", ".join(map(str, itertools.accumulate(member.groups for member in self._members))),
+            "RUN_MEMBERS": " ".join(f"case {number}: member_{number}{call}" for number in numbers),
         }
-        text = "".join([define_lines(before), *sources, define_lines(after), read_kernel("chain")])
-        contents = np.frombuffer(self._constants or bytes(1), np.uint8)
-        constants = Packed(None, hashlib.sha256(contents).digest(), lambda: contents)
+        return "".join([define_lines(before), *sources, define_lines(after), read_kernel("chain")])
+
+    def join(self, device: DeviceInfo) -> Chain:
+        members, text = self._members, self._source(device)
+        counters = Zeroed((len(members) + 1) * _CACHE_LINE)
         arguments: list[Argument] = [
-            Zeroed((len(members) + 1) * _CACHE_LINE),
-            constants,
+            counters,
+            *map(_by_contents, self._constants.values()),
             self._arena,
             *self._outer,
         ]
+        group, groups = members[0].group, sum(member.groups for member in members)
         layers = tuple(layer for member in members for layer in member.layers)
-        return Chain("chain", {}, arguments, ends[-1] * group, group, layers=layers, text=text)
+        return Chain("chain", {}, arguments, groups * group, group, layers=layers, text=text)
 
 
 def _runs(launches: Sequence[Launch], device: DeviceInfo) -> list[list[Launch]]:
@@ -132,7 +141,7 @@ def _runs(launches: Sequence[Launch], device: DeviceInfo) -> list[list[Launch]]:
     runs = []
     for size, grouped in itertools.groupby(launches, size_if_small):
         run = list(grouped)
-        length = round_up(len(run), parts := -(-len(run) // _LONGEST_CHAIN)) // parts if size else 1
+        length = divide_up(len(run), divide_up(len(run), _LONGEST_CHAIN)) if size else 1
         runs += [run[start : start + length] for start in range(0, len(run), length)]
     return runs
 

@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,19 +16,26 @@ from armnn_py.backends.compute.memory import plan_offsets
 from armnn_py.numerics.encoding import Array
 
 
+@dataclass(eq=False)
+class _Held:
+    """Holding the source keeps its identity from passing to another array."""
+
+    source: Array | None
+    buffer: Buffer
+
+
 class Constants:
-    """A model's packed weights on a device."""
+    """A model's packed weights on a device, for as long as some program uses them."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        # Holding the source keeps its identity from passing to another array.
-        self._buffers: dict[tuple[int, Hashable], tuple[Array | None, Buffer]] = {}
+        self._held: WeakValueDictionary[tuple[int, Hashable], _Held] = WeakValueDictionary()
 
-    def buffer(self, packed: Packed) -> Buffer:
+    def hold(self, packed: Packed) -> _Held:
         key = (id(packed.source), packed.form)
-        if key not in self._buffers:
-            self._buffers[key] = (packed.source, self.device.holding(bytes_of(packed.make())))
-        return self._buffers[key][1]
+        return self._held.get(key) or self._held.setdefault(
+            key, _Held(packed.source, self.device.holding(bytes_of(packed.make())))
+        )
 
 
 def _plan_buffers(
@@ -42,7 +51,7 @@ def _plan_buffers(
     for storage, slot in zip(storages, slots):
         if slot not in buffers:
             with device_errors(f"allocate {storage.size} bytes for a tensor"):
-                buffers[slot] = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, storage.size)
+                buffers[slot] = device.reserve(storage.size)
     return {storage: buffers[slot] for storage, slot in zip(storages, slots)}
 
 
@@ -67,6 +76,7 @@ class Commands:
         self._buffers = _plan_buffers(constants.device, launches, edges)
         # A kernel, the number of its argument, and the edge that goes there.
         self._edge_arguments: list[tuple[cl.Kernel, int, int]] = []
+        self._held: list[_Held] = []
         self.bound: list[list[Any]] = []
         self.calls = list(map(self._call, launches, build_all(constants.device, launches)))
 
@@ -74,7 +84,8 @@ class Commands:
         if isinstance(argument, Storage):
             return self._buffers.get(argument)
         if isinstance(argument, Packed):
-            return self._constants.buffer(argument)
+            self._held.append(self._constants.hold(argument))
+            return self._held[-1].buffer
         if isinstance(argument, Zeroed):
             return self._constants.device.holding(np.zeros(argument.size, np.uint8), cl.mem_flags.READ_WRITE)
         if isinstance(argument, np.ndarray):

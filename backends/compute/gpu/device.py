@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from armnn_py.errors import BackendError
@@ -17,6 +17,7 @@ except ImportError as missing:
 DeviceChoice = int | str | None
 Buffer = Any
 
+_KEPT_PROGRAMS = 1024
 _NO_DEVICE = (
     "GpuAcc found no OpenCL device. Install your GPU's OpenCL driver (on Debian: nvidia-opencl-icd, "
     "intel-opencl-icd or mesa-opencl-icd; pocl-opencl-icd runs on the CPU), or set OCL_ICD_VENDORS to the "
@@ -104,8 +105,9 @@ class Device:
         with device_errors(f"open {info.name}"):
             self.context = cl.Context([self.handle])
             self.queue = cl.CommandQueue(self.context)
-            self.pool = pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(self.queue))
-        self._programs: dict[str, cl.Program] = {}
+            self._allocator = pyopencl.tools.ImmediateAllocator(self.queue)
+            self._pool = pyopencl.tools.MemoryPool(self._allocator)
+        self.build = lru_cache(_KEPT_PROGRAMS)(self._build)
 
     @property
     def _build_options(self) -> list[str]:
@@ -116,15 +118,18 @@ class Device:
             options.append("-cl-std=CL3.0")
         return options
 
-    def build(self, source: str) -> cl.Program:
+    def _build(self, source: str) -> cl.Program:
         """pyopencl keeps built programs on disk, unless the driver does so itself."""
-        if source not in self._programs:
-            self._programs[source] = cl.Program(self.context, source).build(self._build_options)
-        return self._programs[source]
+        return cl.Program(self.context, source).build(self._build_options)
+
+    def reserve(self, size: int) -> Buffer:
+        """For buffers that last. Drivers allocate on first use unless made to, and would fail in mid-run."""
+        self._pool.free_held()
+        return self._allocator(size)
 
     def allocate(self, size: int) -> Buffer:
         """For buffers that come and go with each call."""
-        return self.pool.allocate(max(size, 1))
+        return self._pool.allocate(max(size, 1))
 
     def holding(self, contents: Any, access: int = cl.mem_flags.READ_ONLY) -> Buffer:
         return cl.Buffer(self.context, access | cl.mem_flags.COPY_HOST_PTR, hostbuf=contents)

@@ -24,6 +24,10 @@ def c_type(dtype: np.dtype[Any]) -> str:
     return ("" if dtype.kind == "i" else "u") + _INTEGER_NAMES[dtype.itemsize]
 
 
+def divide_up(count: int, part: int) -> int:
+    return -(-count // part)
+
+
 def group_size(device: DeviceInfo) -> int:
     """Eight warps on NVIDIA; elsewhere a size that any kernel can run at, however many registers it takes."""
     return 256 if device.dot is Dot.DP4A else 64
@@ -82,7 +86,7 @@ class Launch:
 
     @property
     def groups(self) -> int:
-        return -(-self.items // self.group)
+        return divide_up(self.items, self.group)
 
     def source(self, device: DeviceInfo) -> str:
         common = {f"DOT_{device.dot.name}": 1, "TENSOR_CORES": device.tensor_cores, "GROUP_SIZE": self.group}

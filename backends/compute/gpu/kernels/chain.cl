@@ -1,5 +1,5 @@
-// Runs several dependent kernels in one launch; `chains.py` puts them before this file and defines MEMBERS, the
-// number of them, ENDS, the number of work-groups up to the end of each, and RUN_MEMBERS.
+// Runs several dependent kernels, its MEMBERS, in one launch. `chains.py` puts them before this file. ENDS lists
+// the number of work-groups up to the end of each.
 //
 // A work-group draws a ticket, which names its member and its place there, and waits until the member before
 // has finished. Whatever it waits for drew an earlier ticket and so is running already: there is no deadlock.

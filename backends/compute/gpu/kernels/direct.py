@@ -4,8 +4,7 @@ import numpy as np
 
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.convolution import Convolution
-from armnn_py.backends.compute.gpu.kernels.kernel import divide_up
-from armnn_py.backends.compute.gpu.launch import Argument, Launch, group_size
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, divide_up, group_size
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Array
 

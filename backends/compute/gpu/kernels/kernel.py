@@ -77,7 +77,3 @@ class Geometry(NamedTuple):
         return {
             name: size for names, sizes in groups.items() for name, size in zip(names, sizes, strict=True)
         }
-
-
-def divide_up(count: int, part: int) -> int:
-    return -(-count // part)

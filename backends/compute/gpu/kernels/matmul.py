@@ -6,15 +6,15 @@ import numpy as np
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.kernels.channels import Channels
-from armnn_py.backends.compute.gpu.kernels.kernel import Kernel, divide_up
-from armnn_py.backends.compute.gpu.launch import Argument, Launch, c_type, group_size
+from armnn_py.backends.compute.gpu.kernels.kernel import Kernel
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, c_type, divide_up, group_size
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.convolution import Product
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Shape
 
 
 def _matrix_starts(shape: Shape) -> Array:
-    return np.arange(0, math.prod(shape), math.prod(shape[-2:]), np.int32).reshape(shape[:-2])
+    return np.arange(0, math.prod(shape), math.prod(shape[-2:]), dtype=np.int32).reshape(shape[:-2])
 
 
 class MatMul(Kernel):

@@ -6,8 +6,8 @@ import numpy as np
 
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.convolution import WordConvolution
-from armnn_py.backends.compute.gpu.kernels.kernel import Geometry, divide_up
-from armnn_py.backends.compute.gpu.launch import Argument, Launch
+from armnn_py.backends.compute.gpu.kernels.kernel import Geometry
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, divide_up
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Array

@@ -10,10 +10,9 @@ from armnn_py.backends.compute.gpu.kernels.kernel import (
     Geometry,
     Kernel,
     computes_floats,
-    divide_up,
     number_defines,
 )
-from armnn_py.backends.compute.gpu.launch import Launch, c_type, group_size
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, c_type, divide_up, group_size
 from armnn_py.backends.compute.gpu.scaling import Scaling
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics import fixed_point, softmax
@@ -86,7 +85,7 @@ class _Folding(Kernel):
         extreme = np.float32(np.inf) if self._floats else np.int32(fixed_point.INT32_MAX)
         neutral = {"Largest": -extreme, "Smallest": extreme, "Add": np.int32(0)}[method.fold]
         divisors = np.broadcast_to(method.divisors, output).astype(np.int32)
-        arguments = [
+        arguments: list[Argument] = [
             divisors,
             np.int32(encoding.offset),
             neutral,
@@ -175,7 +174,11 @@ class Softmax(Kernel):
             "VECTOR": 1,
             "ALIGNED": True,
         }
-        arguments = [self._exponentials, np.float32(self._function.beta), self._scaling.argument()]
+        arguments: list[Argument] = [
+            self._exponentials,
+            np.float32(self._function.beta),
+            self._scaling.argument(),
+        ]
         launch = Launch(
             "softmax", defines, [schedule.memory(source), *arguments], outer * inner * group, group
         )

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from armnn_py.backends import compute as acl
-from armnn_py.backends.compute.gpu.kernels.kernel import Kernel, computes_floats, divide_up
-from armnn_py.backends.compute.gpu.launch import Argument, Defines, Launch, c_type, group_size
+from armnn_py.backends.compute.gpu.kernels.kernel import Kernel, computes_floats
+from armnn_py.backends.compute.gpu.launch import Argument, Defines, Launch, c_type, divide_up, group_size
 from armnn_py.backends.compute.gpu.scaling import Scaling
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Array

@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 from armnn_py.backends.compute.gpu.device import DeviceInfo
-from armnn_py.backends.compute.gpu.kernels.kernel import divide_up
-from armnn_py.backends.compute.gpu.launch import Defines, group_size
+from armnn_py.backends.compute.gpu.launch import Defines, divide_up, group_size
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.windows import Window
@@ -108,7 +107,7 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
     unrolling = (
         turns if turns * run_steps * words <= 4 * tile.unrolled_steps else tile.unrolled_steps // run_steps
     )
-    defines = {
+    defines: Defines = {
         "WORDS": words,
         "TILES": tile.tiles,
         "SPLITS": tile.splits,
