@@ -131,15 +131,15 @@ def multiplication_requantization(
 
 def _quantized_prelu(source: Operand, slopes: Operand, output: Encoding, activation: Bounds) -> Array:
     """The factors are worked out in float32 for 8 bits, and in float64 for 16."""
-    real = np.float32 if source.array.itemsize == 1 else np.float64
-    values, (scale, slope_scale) = (
-        source.centered(),
-        map(real, (source.encoding.scale, slopes.encoding.scale)),
+    scales = [source.encoding.scale, slopes.encoding.scale, output.scale]
+    scale, slope_scale, output_scale = np.array(
+        scales, np.float32 if source.array.itemsize == 1 else np.float64
     )
     kept, sloped = (
-        Requantization.to(output, FixedPointScale.of(factor / real(output.scale)), activation)
+        Requantization.to(output, FixedPointScale.of(factor / output_scale), activation)
         for factor in (scale, scale * slope_scale)
     )
+    values = source.centered()
     return np.where(values < 0, sloped.apply(values * slopes.centered(), output), kept.apply(values, output))
 
 

@@ -80,7 +80,7 @@ def convolve(images: Array, weights: Array, window: Window) -> Array:
     """The plain sums of products, with zeros for padding."""
     sums = np.zeros((len(images), *window.output_size(images.shape[1:-1]), len(weights)), images.dtype)
     for tap, covered in window.taps(images, skip_padding=True):
-        sums += _mix_channels(covered, weights[:, *tap])
+        sums += _mix_channels(covered, np.moveaxis(weights, 0, -2)[tap])
     return sums
 
 
@@ -99,7 +99,7 @@ def spread(images: Array, weights: Array, window: Window, size: Shape) -> Array:
     for tap in itertools.product(*map(range, window.size)):
         starts = [index * dilation - crop for index, dilation, crop in zip(tap, window.dilations, crops)]
         sources, targets = zip(*map(_landing, images.shape[1:-1], size, window.strides, starts))
-        sums[:, *targets] += _mix_channels(images[:, *sources], weights[:, *tap])
+        sums[:, *targets] += _mix_channels(images[:, *sources], np.moveaxis(weights, 0, -2)[tap])
     return sums
 
 

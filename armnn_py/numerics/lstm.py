@@ -142,8 +142,10 @@ def _gate_scales(
     return GateScales(
         FixedPointScale.of(gate.weights.scale * inputs.sequence.scale / common),
         FixedPointScale.of(gate.recurrent_weights.scale * inputs.hidden.scale / common),
-        gate.peephole and FixedPointScale.of(np.float32(cell_scale) * gate.peephole.scale / common),
-        gate.norm and FixedPointScale.of(float(gate.norm.scale) / GATE_SCALE),
+        None
+        if gate.peephole is None
+        else FixedPointScale.of(np.float32(cell_scale) * gate.peephole.scale / common),
+        None if gate.norm is None else FixedPointScale.of(float(gate.norm.scale) / GATE_SCALE),
         max(1, int(np.float32(10000) * gate.norm.scale)) if gate.norm else 1,
     )
 
@@ -174,7 +176,7 @@ def integer_lstm_scales(
         factor = inputs.projection.scale * unprojected.scale / inputs.hidden.scale
         projection = Requantization.to(inputs.hidden, FixedPointScale.of(factor))
         # TFLite clips the stored values, zero point and all.
-        if (limit := int(min(np.float32(projection_clip) / inputs.hidden.scale, 127))) > 0:
+        if (limit := int(np.clip(np.float32(projection_clip) / inputs.hidden.scale, 0, 127))) > 0:
             projection = projection._replace(low=-limit, high=limit)
     cell_limit = int(np.clip(np.float32(cell_clip) / inputs.cell.scale, 0, 2**15 - 1))
     return IntegerLstmScales(gates, 15 + exponent, cell_limit, hidden, projection)

@@ -91,8 +91,10 @@ class TfliteFile:
         inputs, outputs = numbers(table.InputsAsNumpy()), numbers(table.OutputsAsNumpy())
         _check_indices("tensors", inputs, tensor_count, ABSENT)
         _check_indices("tensors", outputs, tensor_count)
-        _check_indices("operator code", (code := table.OpcodeIndex(),), len(self._codes))
-        return NodeDetails(*self._codes[code], inputs, outputs, table)
+        code: int = table.OpcodeIndex()
+        _check_indices("operator code", (code,), len(self._codes))
+        operator, is_custom = self._codes[code]
+        return NodeDetails(operator, is_custom, inputs, outputs, table)
 
     def _read_subgraph(self, index: int) -> Subgraph:
         table = self._model.Subgraphs(index)

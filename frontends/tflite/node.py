@@ -186,7 +186,7 @@ class Node:
         if all(parameter.data is not None for parameter in parameters):
             return build(*(parameter.data for parameter in parameters)), *data
         deferred = self.by_shape(lambda *arguments: build(*arguments[len(data) :]), len(parameters))
-        return deferred, *data, *parameters
+        return deferred, *[*data, *parameters]
 
     def shape_of(self, tensor: Tensor) -> Tensor:
         if tensor.data is not None:

@@ -1,7 +1,6 @@
 """From the nodes of a TFLite subgraph to a graph."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -74,7 +73,7 @@ class Translation:
             self._variables[index] = Tensor(str(index), info.with_shape(details.shape))
             return self._variables[index]
         stored = self.file.buffer(details.buffer)
-        if not stored.size and math.prod(details.shape) and details.table.Sparsity() is None:
+        if not stored.size and 0 not in details.shape and details.table.Sparsity() is None:
             raise ValueError(f"tensor {details.name!r} has no data, and no earlier operator writes it")
         return Tensor.constant(constant_data(details, stored), info, details.name)
 

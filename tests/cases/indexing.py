@@ -164,7 +164,7 @@ def suppression(draft):
 
 @recipe("TFLite_Detection_PostProcess", "float32 uint8", 8)
 def detection(draft):
-    # TFLite leaves unused places uninitialized, so there are boxes enough to fill them all.
+    # TFLite may leave unused places unwritten, so there are boxes enough to fill them all.
     classes, boxes = draft.integer(1, 5), 150
     settings = {
         "num_classes": classes,

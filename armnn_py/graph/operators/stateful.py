@@ -18,7 +18,9 @@ class Stateful(Operator):
     """Takes its state as inputs, and gives its result and then the next state."""
 
     def validate(self: RecurrentLayer, inputs: Infos, outputs: Sequence[TensorInfo]) -> None:
-        self.check_types([info and info.encoding for info in inputs], [info.encoding for info in outputs])
+        self.check_types(
+            [None if info is None else info.encoding for info in inputs], [info.encoding for info in outputs]
+        )
 
 
 class Recurrent(OverSequence, Stateful):

@@ -79,11 +79,11 @@ def _strided_slice(node: Node) -> None:
     options = node.options("StridedSlice")
     names = ("BeginMask", "EndMask", "EllipsisMask", "NewAxisMask", "ShrinkAxisMask", "Offset")
     masks = _Masks(*(getattr(options, name)() for name in names))
-    slicing = node.by_shape(masks.slice, 3), *map(node.input, range(4))
+    slicing, inputs = node.by_shape(masks.slice, 3), [node.input(position) for position in range(4)]
     if masks.new_axis or masks.shrink:
-        node.move(node.by_shape(masks.reshape, 1), node.step(*slicing), node.shape_of(node.input(1)))
+        node.move(node.by_shape(masks.reshape, 1), node.step(slicing, *inputs), node.shape_of(node.input(1)))
     else:
-        node.move(*slicing)
+        node.move(slicing, *inputs)
 
 
 def _part(shape: Shape, axis: int, sizes: Sequence[int], number: int) -> Slice:
