@@ -21,6 +21,7 @@ from armnn_py.numerics.encoding import Array, Encoding, Shape
 
 CACHE_LINE = 64
 OVERREAD = 512
+FAULT_WORDS = 2
 
 
 class Kernel:

@@ -36,7 +36,9 @@ class Elementwise(Kernel):
             "uint8",
             "uint8",
         ):
-            return finisher.map_bytes((finisher.base(first) + position).load(I8, 4 * lanes))
+            return finisher.map_bytes((finisher.base(first) + position).load(I8, 4 * lanes)).part(
+                0, self.vectors * lanes
+            )
         return finisher.pack(
             [finisher.evaluate(uniforms, position + index * lanes) for index in range(self.vectors)]
         )

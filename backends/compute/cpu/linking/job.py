@@ -6,14 +6,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Fault, Kernel, Scratch, address_of
+from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, FAULT_WORDS, Fault, Kernel, Scratch, address_of
 from armnn_py.backends.compute.cpu.kernels.dispatch import CALL_HEADER_WORDS, JOB_FIELDS, PROGRESS_BYTES
 from armnn_py.backends.compute.cpu.linking.schedule import Call, InConstant, Place, Schedule, Word
 from armnn_py.backends.compute.memory import plan_offsets, round_up
 
 # A share shorter than this is done before another core has fetched its inputs.
 _CYCLES_WORTH_A_THREAD = 700
-FAULT_WORDS = 2
 
 Task = list[tuple[Call, dict[str, Word]]]
 Stage = list[Task]

@@ -3,6 +3,7 @@
 from armnn_py.backends.compute.cpu.expressions import Access, bind_finish
 from armnn_py.backends.compute.cpu.kernel import Address, Launch, index_table
 from armnn_py.backends.compute.cpu.kernels.elementwise import Elementwise
+from armnn_py.backends.compute.cpu.linking.short_runs import with_long_runs
 from armnn_py.backends.compute.cpu.linking.storage import Storage, part_offsets
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides, copy
 from armnn_py.backends.compute.cpu.lowering.strides import (
@@ -41,7 +42,7 @@ def _map_launch(operation: Map, pitch: int, target: Target) -> Launch:
     finish, arguments = bind_finish(operation.value, operation.table, output, accesses)
     lengths, offsets = runs_along(axes, inner, _LONGEST_RUN)
     runs = index_table(lengths, *offsets.T)
-    kernel = Elementwise(4 if size == 1 else 2, finish)
+    kernel = Elementwise(4 if size == 1 and inner.size > 2 * target.lanes else 2, finish)
     cycles = 6 * len(runs) + elements_of(output) / target.lanes * (size / 2 + len(finish.steps))
     return Launch(kernel, {"destination": output, "runs": runs, **arguments}, len(runs), cycles)
 
@@ -60,7 +61,7 @@ def launches_of(operation: Operation, storage: Storage, target: Target) -> list[
     pitch = storage.pitches.get(output) or (output.info.shape or (1,))[-1] * element_bytes_of(output)
     match operation:
         case Map():
-            return [_map_launch(operation, pitch, target)]
+            return [_map_launch(with_long_runs(operation), pitch, target)]
         case Producer():
             accesses = {
                 operand: access for operand in operation.operands if (access := operation.access(operand))
