@@ -37,4 +37,4 @@ def missing_operator(node: NodeDetails) -> str:
 
 def refusal_message(refusals: Iterable[Refusal]) -> str:
     lines = [f"  {subject} ({count}x): {reason}" for (subject, reason), count in Counter(refusals).items()]
-    return "\n".join(["the model needs operators or types that are not supported:", *lines])
+    return "\n".join(["it needs operators or types that are not supported:", *lines])

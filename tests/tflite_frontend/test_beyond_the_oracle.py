@@ -1,6 +1,7 @@
 """Sensible models that TFLite refuses, overflows on or gets wrong. Exact arithmetic decides."""
 
 import math
+import struct
 
 import numpy as np
 import pytest
@@ -220,3 +221,26 @@ def test_a_window_far_larger_than_the_image_costs_no_more(name, combine, backend
     (values,) = draft.calls[0]
     whole = np.broadcast_to(combine(values, axis=(1, 2), keepdims=True), values.shape)
     assert_agree([[run(draft, values, backends=backends)]], [[whole]])
+
+
+@pytest.mark.parametrize(
+    ("padding", "window", "size"), [(0, (2, 3), (8, 18)), (0, (4, 5), (8, 18)), (1, (3, 3), (9, 18))]
+)
+def test_mediapipe_transposed_convolution_equals_the_builtin(padding, window, size):
+    custom, builtin = drafts = [Draft("TRANSPOSE_CONV", "float32", 0) for _ in range(2)]
+    operands = [
+        [
+            draft.input((1, 4, 6, 3)),
+            draft.random_constant((2, *window, 3), FLOAT),
+            draft.random_constant((2,), FLOAT),
+        ]
+        for draft in drafts
+    ]
+    custom.node("Convolution2DTransposeBias", operands[0], FLOAT, struct.pack("<3i", padding + 1, 3, 2))
+    source, weights, bias = operands[1]
+    builtin.emit(
+        [[1, *size, 2], weights, source, bias],
+        FLOAT,
+        options("TransposeConv", padding=padding, strideH=2, strideW=3),
+    )
+    assert_agree([[run(custom, *custom.calls[0])]], reference_outputs(builtin.finish(), builtin.calls[:1]))

@@ -8,7 +8,7 @@ from tests.cases import FAMILIES, assert_agree, families
 from tests.cases.table import CORE
 
 # The oracle does not register these; test_beyond_the_oracle.py checks them.
-WITHOUT_ORACLE = {"AveragePool3D", "MaxPool3D"}
+WITHOUT_ORACLE = {"AveragePool3D", "Convolution2DTransposeBias", "MaxPool3D"}
 CNN_OPERATORS = (
     "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED AVERAGE_POOL_2D MAX_POOL_2D MEAN ADD SOFTMAX QUANTIZE"
 )

@@ -1,5 +1,7 @@
 """Convolutions, dense layers and matrix products."""
 
+import struct
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -114,6 +116,22 @@ def _conv_3d_transpose(node: Node) -> None:
     _transposed(node, options, window, node.step(Transpose((3, 0, 1, 2, 4)), weights))
 
 
+def _mediapipe_transpose_conv(node: Node) -> None:
+    """Its options are a C struct: the padding (1 SAME, 2 VALID), then the strides across and down."""
+    padding, across, down = struct.unpack_from("<3i", node.translation.file.custom_options(node.details))
+    if padding not in (1, 2):
+        raise ValueError(f"padding {padding} is neither SAME nor VALID")
+
+    def resolve(images: Shape, weights: Shape, _: object = None) -> TransposeConvolution:
+        window = Window(weights[1:3], (down, across), (1, 1))
+        axes = list(zip(images[1:3], window.size, window.strides))
+        crops = [max(side - (length - 1) % stride - 1, 0) * (padding == 1) for length, side, stride in axes]
+        size = tuple((length - 1) * stride + side - crop for (length, side, stride), crop in zip(axes, crops))
+        return TransposeConvolution(replace(window, padding=tuple((crop // 2, 0) for crop in crops)), size)
+
+    node.emit(node.by_shape(resolve), node.input(0), node.input(1), _bias(node))
+
+
 def _fully_connected(node: Node) -> None:
     rows, weights, options = node.input(0), node.input(1), node.options("FullyConnected")
     if options.WeightsFormat() != tflite.FullyConnectedOptionsWeightsFormat.DEFAULT:
@@ -158,3 +176,4 @@ BUILTIN: dict[str, Importer] = {
     "FULLY_CONNECTED": _fully_connected,
     "TRANSPOSE_CONV": _transpose_conv,
 }
+CUSTOM: dict[str, Importer] = {"Convolution2DTransposeBias": _mediapipe_transpose_conv}
