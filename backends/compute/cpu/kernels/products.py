@@ -38,7 +38,7 @@ class Products(Enum):
         return target.quad_parts if self is Products.BYTES else 1
 
     def temporaries(self, target: Target) -> int:
-        return 0 if self is Products.FLOAT else target.dot_temporaries
+        return 0 if self is Products.FLOAT else min(target.dot_temporaries, self.value // 2)
 
     def weight_bytes(self, target: Target) -> int:
         return self.parts(target) * target.lanes * WORD_BYTES

@@ -100,15 +100,13 @@ def _merged(first: Computed, second: Map) -> Computed | None:
     between, is_bytes = first.output, element_bytes_of(first.output) == 1
     if first.table is not None or between.info.shape != second.output.info.shape:
         return None
-    if isinstance(second.value, Read):
-        value = first.value
-    elif is_bytes and isinstance(first, Producer):
+    is_copy = isinstance(second.value, Read)
+    if is_bytes and isinstance(first, Producer) and not is_copy:
         # Each register of the tile would repeat the long arithmetic of a quantized map, to save little.
         return None
-    else:
-        value = substitute(
-            second.value, between, call(saturate_to_byte, first.value) if is_bytes else first.value
-        )
+    saturates_later = is_copy and element_bytes_of(second.output) == 1
+    stored = call(saturate_to_byte, first.value) if is_bytes and not saturates_later else first.value
+    value = substitute(second.value, between, stored)
     merged = replace(
         first, output=second.output, value=value, table=second.table, layers=first.layers + second.layers
     )

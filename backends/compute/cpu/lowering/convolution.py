@@ -6,15 +6,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from armnn_py.backends.compute.cpu.expressions import Read
 from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Split, constant, index_table
 from armnn_py.backends.compute.cpu.kernels.convolution import Convolution
-from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Tile
+from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products, Tile
 from armnn_py.backends.compute.cpu.lowering import tiles
 from armnn_py.backends.compute.cpu.lowering.filters import Filters
 from armnn_py.backends.compute.cpu.lowering.movement import padded_for
 from armnn_py.backends.compute.cpu.lowering.packing import Packed, pack, words_per_run
-from armnn_py.backends.compute.cpu.operations import Ending, Join, Operation, Producer, temporary
+from armnn_py.backends.compute.cpu.operations import Ending, Join, Map, Operation, Producer, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
+from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
@@ -24,6 +26,7 @@ _TYPICAL_ROWS = 128
 # Shares of the first-level and second-level caches that a kernel can count on.
 _SMALL_BYTES, _MEDIUM_BYTES = 16 * 1024, 256 * 1024
 _LEAST_WINOGRAD_DEPTH = 8
+_WIDENING_CYCLES = 0.1
 _POINT = Window((1, 1), (1, 1), (1, 1))
 
 
@@ -162,6 +165,18 @@ class Geometry:
         return replace(self, output=(self.output[0], self.output[1] // count), window=window, filters=filters)
 
 
+def _widened(geometry: Geometry, source: Tensor, output: Tensor) -> list[Operation] | None:
+    """Without a dot product of bytes, widening the input once may beat widening it for each block of channels."""
+    filters, target = geometry.filters, geometry.target
+    if filters.products.parts(target) == 1 or geometry.is_dense:
+        return None
+    wide = replace(geometry, filters=filters.kept("wide", lambda: replace(filters, products=Products.INT16)))
+    if wide.cycles + math.prod(geometry.image) * _WIDENING_CYCLES >= geometry.cycles:
+        return None
+    words = temporary(geometry.image, DataType.S16)
+    return [Map(words, [], Read(source)), _producer(wide, words, output)]
+
+
 def _producer(geometry: Geometry, source: Tensor, output: Tensor) -> Producer:
     candidates = [geometry]
     if geometry.channels < geometry.target.lanes and geometry.whole_rows:
@@ -198,7 +213,8 @@ def convolve(
     geometry = Geometry(padded.info.shape, (pixels[1], pixels[2]), window, filters, target)
     depth = filters.weights.shape[-1]
     if (groups := source.info.shape[-1] // depth) == 1:
-        return _by_winograd(geometry, source, output) or [*operations, _producer(geometry, padded, output)]
+        direct = _widened(geometry, padded, output) or [_producer(geometry, padded, output)]
+        return _by_winograd(geometry, source, output) or [*operations, *direct]
     parts = []
     for group, numbers in enumerate(np.arange(channels).reshape(groups, -1)):
         selected = filters.kept(
