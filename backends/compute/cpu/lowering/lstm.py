@@ -6,12 +6,13 @@ from armnn_py.backends.compute.cpu.kernel import Argument, constant, stored_offs
 from armnn_py.backends.compute.cpu.kernels.lstm import FloatLstm, IntegerLstm
 from armnn_py.backends.compute.cpu.kernels.recurrent import SQUASHES
 from armnn_py.backends.compute.cpu.lowering.context import Context
+from armnn_py.backends.compute.cpu.lowering.filters import byte_filters
+from armnn_py.backends.compute.cpu.lowering.parameters import sums_fit
 from armnn_py.backends.compute.cpu.lowering.sequences import (
     Steps,
-    byte_filters,
     float_filters,
     packed_matrix,
-    sums_fit,
+    stacked,
 )
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.numerics import lstm
@@ -113,7 +114,14 @@ def _integer_steps(
     by_gate = zip(*(gate.source for gate in scales.gates.values()))
     scale = FixedPointScale(*(np.repeat(np.ravel(numbers), len(matrices[0].array)) for numbers in by_gate))
     finish = Requantization(scale, 0, *_INT16.limits)
-    filters = byte_filters(matrices, _early_bias(parts), parts.sequence.encoding, finish, _INT16, target)
+    filters = byte_filters(
+        stacked(matrices),
+        _early_bias(parts).astype(np.int64),
+        parts.sequence.encoding,
+        finish,
+        _INT16,
+        target,
+    )
     if not (filters and _later_sums_fit(layer, parts)):
         return None
     extras = _weights(parts, target) | _scales(scales, parts.hidden.encoding, layer.unprojected)

@@ -6,8 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from armnn_py.backends.compute.cpu.lowering.context import Context, encoding_key
+from armnn_py.backends.compute.cpu.lowering.filters import sum_ranges
 from armnn_py.backends.compute.function import Workload
-from armnn_py.numerics.encoding import Operand
+from armnn_py.numerics.encoding import Array, Encoding, Operand
+from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN
 
 Prepared = TypeVar("Prepared")
 
@@ -40,3 +42,13 @@ def prepared(
     key = (workload.function, *map(id, arrays), *encodings)
     # Keeping the other arrays keeps their identities from being used again.
     return context.derived(arrays[0], key, lambda: (make(operands), arrays[1:]))[0]
+
+
+def sums_over(weights: Array, bias: Array, source: Encoding) -> tuple[Array, Array, Array]:
+    """`sum_ranges` over every centered value of the source."""
+    return sum_ranges(weights, bias, *(limit - source.offset for limit in source.limits))
+
+
+def sums_fit(weights: Array, bias: Array, source: Encoding) -> bool:
+    _, lowest, highest = sums_over(weights, bias, source)
+    return bool(lowest.min() >= INT32_MIN and highest.max() <= INT32_MAX)

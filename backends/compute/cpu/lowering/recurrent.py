@@ -12,7 +12,7 @@ from armnn_py.backends.compute.cpu.kernels.svdf import WeighHistory
 from armnn_py.backends.compute.cpu.lowering.cells import cell_steps, rnn_steps
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
 from armnn_py.backends.compute.cpu.lowering.convolution import multiply_rows
-from armnn_py.backends.compute.cpu.lowering.filters import Filters
+from armnn_py.backends.compute.cpu.lowering.filters import Filters, byte_filters
 from armnn_py.backends.compute.cpu.lowering.integer_sums import constant_tensor
 from armnn_py.backends.compute.cpu.lowering.lstm import lstm_steps
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides
@@ -21,9 +21,9 @@ from armnn_py.backends.compute.cpu.lowering.requantization import is_float, requ
 from armnn_py.backends.compute.cpu.lowering.sequences import (
     Steps,
     Walk,
-    byte_filters,
     float_filters,
     input_shares,
+    stacked,
     stepping,
 )
 from armnn_py.backends.compute.cpu.operations import Map, Operation, Task, temporary
@@ -151,7 +151,7 @@ def _prepare_svdf(operands: list[Operand | None], output: Encoding, units: int, 
     to_state, to_output = svdf_requantizations(
         source.encoding, features.encoding, times.encoding, state.encoding, output
     )
-    filters = byte_filters([features], no_bias, source.encoding, to_state, state.encoding, target)
+    filters = byte_filters(stacked([features]), no_bias, source.encoding, to_state, state.encoding, target)
     return _Svdf(filters, constant(times.centered(), np.int32), constant(bias, np.int32), to_output)
 
 

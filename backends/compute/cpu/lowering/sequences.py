@@ -1,26 +1,23 @@
 """What recurrent functions share: a dense layer for the input's share of all steps, then a kernel that steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Given
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch, constant, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch, constant
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
 from armnn_py.backends.compute.cpu.kernels.recurrent import BLOCK_VECTORS, Recurrence
 from armnn_py.backends.compute.cpu.lowering.convolution import multiply_rows
-from armnn_py.backends.compute.cpu.lowering.filters import Filters, centered_weights, sum_ranges
+from armnn_py.backends.compute.cpu.lowering.filters import Filters, centered_weights
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides
-from armnn_py.backends.compute.cpu.lowering.requantization import requantize
 from armnn_py.backends.compute.cpu.operations import Producer, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.backends.compute.tensor_info import Tensor
-from armnn_py.numerics.encoding import Array, Encoding, Operand
-from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN
-from armnn_py.numerics.quantization import Requantization
+from armnn_py.numerics.encoding import Array, Operand
 
 _CYCLES_PER_GATE_VECTOR = 40
 
@@ -29,28 +26,9 @@ def float_filters(weights: Array, bias: Array) -> Filters:
     return Filters(Products.FLOAT, weights[:, None, None].copy(), bias.astype(np.float32), Given("sum"))
 
 
-def sums_fit(weights: Array, bias: Array, source: Encoding) -> bool:
-    _, lowest, highest = sum_ranges(weights, bias, *(limit - source.offset for limit in source.limits))
-    return bool(lowest.min() >= INT32_MIN and highest.max() <= INT32_MAX)
-
-
-def byte_filters(
-    matrices: Sequence[Operand],
-    bias: Array,
-    source: Encoding,
-    finish: Requantization,
-    output: Encoding,
-    target: Target,
-) -> Filters | None:
-    """The rows of all the matrices, as one dense layer. None if its sums may not fit."""
-    weights = np.concatenate(list(map(centered_weights, matrices)))[:, None, None]
-    if not sums_fit(weights, bias, source):
-        return None
-    total, lowest, highest = sum_ranges(weights, bias, *(limit - source.offset for limit in source.limits))
-    start = (bias - (stored_offset(source) - target.activation_shift) * total).astype(np.int32)
-    return Filters(
-        Products.BYTES, weights, start, requantize(Given("sum"), finish, (lowest, highest), output, target)
-    )
+def stacked(matrices: Iterable[Operand]) -> Array:
+    """The centered rows of all the matrices, as the weights of one dense layer."""
+    return np.concatenate(list(map(centered_weights, matrices)))[:, None, None]
 
 
 def packed_matrix(name: str, parts: Sequence[Array], target: Target) -> dict[str, Argument]:

@@ -17,9 +17,9 @@ from armnn_py.backends.compute.cpu.kernels.products import Products
 from armnn_py.backends.compute.cpu.lowering.context import Context
 from armnn_py.backends.compute.cpu.lowering.convolution import convolve, multiply_rows
 from armnn_py.backends.compute.cpu.lowering.depthwise import convolve_depthwise
-from armnn_py.backends.compute.cpu.lowering.filters import Filters, as_filters, centered_weights, sum_ranges
+from armnn_py.backends.compute.cpu.lowering.filters import Filters, as_filters, centered_weights
 from armnn_py.backends.compute.cpu.lowering.integer_sums import constant_tensor
-from armnn_py.backends.compute.cpu.lowering.parameters import prepared
+from armnn_py.backends.compute.cpu.lowering.parameters import prepared, sums_fit, sums_over
 from armnn_py.backends.compute.cpu.lowering.requantization import clamped, is_per_tensor, plus, requantize
 from armnn_py.backends.compute.cpu.operations import Map, Operation, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
@@ -33,7 +33,7 @@ from armnn_py.backends.compute.functions.weighted import (
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.convolution import Product, _has_wide_sums, product_requantization
 from armnn_py.numerics.encoding import Array, Encoding, Operand
-from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN, FixedPointScale, WideFixedPointScale
+from armnn_py.numerics.fixed_point import FixedPointScale, WideFixedPointScale
 from armnn_py.numerics.quantization import FloatScale, Requantization
 
 _DIGIT_BITS = 4
@@ -52,18 +52,11 @@ class _WideLayer(NamedTuple):
     finish: Requantization
 
 
-def _fit(lowest: Array, highest: Array) -> bool:
-    return bool(lowest.min() >= INT32_MIN and highest.max() <= INT32_MAX)
-
-
-def _ranges(weights: Array, bias: Array, source: Encoding) -> tuple[Array, Array, Array]:
-    return sum_ranges(weights, bias, *(limit - source.offset for limit in source.limits))
-
-
 def _plain_sums(weights: Array, source: Encoding) -> Filters | None:
-    total, lowest, highest = _ranges(weights, np.zeros(1, np.int64), source)
-    start = (-source.offset * total).astype(np.int32)
-    return Filters(Products.INT16, weights, start, Given("sum")) if _fit(lowest, highest) else None
+    if not sums_fit(weights, np.zeros(1, np.int64), source):
+        return None
+    start = -source.offset * weights.sum((1, 2, 3), np.int64)
+    return Filters(Products.INT16, weights, start.astype(np.int32), Given("sum"))
 
 
 def _prepare(
@@ -72,10 +65,9 @@ def _prepare(
     if bias.min() < -_LARGEST_BIAS or bias.max() > _LARGEST_BIAS:
         return None
     if whole := _plain_sums(weights, source):
-        ends = _ranges(weights, bias, source)[1:]
-        if isinstance(finish.scale, WideFixedPointScale) or not _fit(*ends):
+        if isinstance(finish.scale, WideFixedPointScale) or not sums_fit(weights, bias, source):
             return _WideLayer([whole], bias, finish)
-        value = requantize(whole.value, finish, ends, output, target)
+        value = requantize(whole.value, finish, sums_over(weights, bias, source)[1:], output, target)
         return replace(whole, bias=(whole.bias + bias).astype(np.int32), value=value)
     upper = (weights + (1 << _DIGIT_BITS - 1)) >> _DIGIT_BITS
     low, high = (_plain_sums(digits, source) for digits in (weights - (upper << _DIGIT_BITS), upper))
