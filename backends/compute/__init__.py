@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from armnn_py.backends.compute.extra_descriptors import *
     from armnn_py.backends.compute.function import *
     from armnn_py.backends.compute.functions.blocks import *
+    from armnn_py.backends.compute.functions.blockwise import *
     from armnn_py.backends.compute.functions.detection import *
     from armnn_py.backends.compute.functions.dynamic_quantization import *
     from armnn_py.backends.compute.functions.dynamic_range import *
@@ -47,6 +48,7 @@ __getattr__, __all__ = lazy_exports(
             Padding2D Padding3D Pooling3dLayerInfo ScatterFunction ScatterInfo Size3D""",
         "function": "Function Workload",
         "functions.blocks": "ChannelShuffleLayer DepthToSpaceLayer ReorgLayer UpsampleLayer",
+        "functions.blockwise": "BlockwiseDenseLayer",
         "functions.detection": """DetectionOutputLayer DetectionOutputLayerCodeType DetectionOutputLayerInfo
             DetectionPostProcessLayer DetectionPostProcessLayerInfo PriorBoxLayer PriorBoxLayerInfo""",
         "functions.dynamic_quantization": """DynamicQuantizationLayer IntegerConvolutionLayer

@@ -6,6 +6,7 @@ import pytest
 import armnn_py
 from armnn_py import DataType, TensorInfo
 from armnn_py.graph.graph import Layer, Tensor
+from armnn_py.graph.operators.blockwise import BlockwiseDense
 from armnn_py.graph.operators.dynamic_quantization import DynamicQuantize, IntegerConvolution, IntegerMatMul
 from armnn_py.graph.operators.elementwise import Cast, Select
 from armnn_py.graph.operators.indexing import Gather, GatherNd
@@ -175,13 +176,26 @@ def test_dynamic_range_layers(target, asymmetric):
     sketch = Sketch()
     source = sketch.input((3, 5, 6, 7))
     like = TensorInfo(None, DataType.QSymmS8, sketch.rng.uniform(0.001, 0.003, 19), quantization_dim=0)
-    layers = [(FullyConnected((0.0, 6.0)), 1, (19, 7)), (Convolution(window()), 3, (19, 3, 3, 7))]
+    layers = [(FullyConnected((0.0, 6.0)), 1, (19, 7)), (Convolution(window(3, 2)), 3, (19, 3, 3, 7))]
     results = []
     for operator, row_rank, shape in layers:
         rounded, weights = sketch.add(RoundRows(row_rank, asymmetric), [source]), sketch.constant(shape, like)
         results.append(sketch.add(operator, [rounded, sketch.dequantize(weights), sketch.constant((19,))]))
     kernels = check_native(target, sketch.finish(*results), [rows[:3].reshape(3, 5, 6, 7)])
-    assert sum("bytes" in name for name in kernels) == len(layers)
+    assert not [name for name in kernels if name.startswith("convolution_float")]
+
+
+@float_targets
+@pytest.mark.parametrize(("dtype", "low", "bits"), [(np.uint8, 0, 4), (np.int8, -8, 4), (np.int8, -128, 8)])
+def test_weights_quantized_in_blocks(target, dtype, low, bits):
+    sketch = Sketch()
+    weights, offsets = (sketch.rng.integers(low, low + 2**bits, size) for size in ((70, 96), (70, 3)))
+    scales = sketch.rng.uniform(-0.3, 0.3, (70, 3)) / 2**bits
+    constants = [*map(Tensor.constant, (weights.astype(dtype), np.float32(scales), np.float32(offsets)))]
+    results = [
+        sketch.add(BlockwiseDense(), [sketch.input(shape), *constants]) for shape in ((2, 96), (3, 89, 96))
+    ]
+    assert [name.split("_")[1] for name in check(target, sketch, *results)] == [f"{bits}bit"] * 2
 
 
 @float_targets

@@ -5,6 +5,10 @@ import math
 from armnn_py.backends.compute.cpu.ir.values import F64, I8, I32, I64, Value, bits_of
 from armnn_py.backends.compute.cpu.kernels.finishing import ELEMENT_TYPES
 from armnn_py.backends.compute.cpu.kernels.functions import absolute, floor
+from armnn_py.backends.compute.cpu.kernels.requantizing import (
+    doubling_high_multiply,
+    rounding_shift_half_away,
+)
 
 
 def compare(left: Value, right: Value, *, relation: str) -> Value:
@@ -42,6 +46,12 @@ def bitwise_xor(left: Value, right: Value) -> Value:
 def squared_difference(left: Value, right: Value) -> Value:
     difference = left - right
     return difference * difference
+
+
+def scale_term(values: Value, multiplier: Value, right: Value, *, headroom: int) -> Value:
+    """One side of TFLite's 16-bit addition, which fills too much of an int32 for the quicker forms of scaling."""
+    product = doubling_high_multiply((values << headroom).to(I64), multiplier.to(I64))
+    return rounding_shift_half_away(product, right.to(I64)).to(I32)
 
 
 def wrap(values: Value, *, dtype: str) -> Value:

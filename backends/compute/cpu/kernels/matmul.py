@@ -9,6 +9,7 @@ so each sum starts from a term for its column and a term for its row.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
@@ -16,6 +17,8 @@ from armnn_py.backends.compute.cpu.ir.values import F32, I8, I32, Value
 from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
+
+_PIECE_ENTRIES = 5
 
 Sums = list[list[Value]]
 
@@ -142,7 +145,7 @@ class MatMul(Kernel):
     has_row_terms: bool
     finish: Finish
 
-    arguments = (
+    arguments: ClassVar[tuple[str, ...]] = (
         *("left", "packed", "destination", "pieces"),
         *("depth", "columns", "block_bytes", "destination_pitch", "begin", "end"),
     )
@@ -155,6 +158,10 @@ class MatMul(Kernel):
     def variant(self) -> str:
         return f"matmul_{self.products.label}_{self.rows}x{self.vectors}"
 
+    def _columns(self, packed: Value) -> Value:
+        """The address of a block of columns, as `_sums` reads them."""
+        return packed
+
     def _sums(self, code: Emitter, first_row: Value, count: Value, block: Value) -> Sums:
         products, depth = self.products, code.integer("depth")
         # A short tile repeats its last row.
@@ -165,10 +172,8 @@ class MatMul(Kernel):
             initial = [[column + term for column in initial[0]] for term in terms]
         rows = [code.pointer("left") + number * depth * products.element_bytes for number in numbers]
         weights = block + self.vectors * code.target.lanes * WORD_BYTES
-        words, step = (
-            (depth + (products.value - 1)) / products.value,
-            self.vectors * products.weight_bytes(code.target),
-        )
+        words = (depth + (products.value - 1)) / products.value
+        step = self.vectors * products.weight_bytes(code.target)
         return sum_tile(products, initial, words, rows, WORD_BYTES, weights, step)
 
     def _finish_tile(self, code: Emitter, sums: Sums, first_row: Value, count: Value, column: Value) -> None:
@@ -180,21 +185,19 @@ class MatMul(Kernel):
         store_tile(waiting, sums, pitch)
         with code.loop(0, count) as row:
             number = first_row + row.index
+            vectors = load_row(waiting + row.index * pitch, self.products, self.vectors)
             results = [
                 finisher.evaluate(known[index] | {"sum": vector}, number * columns + column + index * lanes)
-                for index, vector in enumerate(
-                    load_row(waiting + row.index * pitch, self.products, self.vectors)
-                )
+                for index, vector in enumerate(vectors)
             ]
             offset = number * code.integer("destination_pitch") + column * self.finish.element_bytes
             store_up_to(code.pointer("destination") + offset, finisher.pack(results), remaining)
 
     def emit(self, code: Emitter) -> None:
         with code.loop(code.integer("begin"), code.integer("end")) as item:
-            left_row, output_row, rows, block, column = map(
-                (code.pointer("pieces") + item.index * 20).entry, range(5)
-            )
-            packed = code.pointer("packed") + block * code.integer("block_bytes")
+            piece = code.pointer("pieces") + item.index * (4 * _PIECE_ENTRIES)
+            left_row, output_row, rows, block, column = map(piece.entry, range(_PIECE_ENTRIES))
+            packed = self._columns(code.pointer("packed") + block * code.integer("block_bytes"))
             with code.loop(0, rows, self.rows) as tile:
                 count = (rows - tile.index).at_most(self.rows)
                 sums = self._sums(code, left_row + tile.index, count, packed)

@@ -103,6 +103,21 @@ def _asymmetric(low: Value, high: Value) -> tuple[Value, Value, Value]:
     return scale.to(F32), 1.0 / scale.to(F32), rounded.to(F32)
 
 
+def _steps(values: Value, factor: Value, offset: Value, asymmetric: bool) -> Value:
+    one, least, most = (values.like(number) for number in (1, -127 - asymmetric, 127))
+    shifted = values * factor + offset if asymmetric else values * factor
+    return quantize(shifted, one, least, most, values.code.constant(I32, 0), ties_to_even=False)
+
+
+def round_row(source: Value, destination: Value, length: Value, asymmetric: bool) -> None:
+    """Stores the floats that a row stands for once TFLite has brought it to 8 bits."""
+    code, lanes = source.code, source.code.target.lanes
+    scale, factor, offset = (_asymmetric if asymmetric else _symmetric)(*_range_of(source, length))
+    with code.loop(0, length, lanes) as step:
+        steps = _steps((source + step.index * 4).load(F32, lanes), factor, offset, asymmetric)
+        store_up_to(destination + step.index * 4, (steps.to(F32) - offset) * scale, length - step.index)
+
+
 @dataclass(frozen=True)
 class QuantizeRows(Kernel):
     """TFLite's dynamic range. Stores int8 rows with their scales and zero points, or else what they stand for."""
@@ -112,37 +127,27 @@ class QuantizeRows(Kernel):
 
     @property
     def argument_names(self) -> tuple[str, ...]:
-        return (
-            "source",
-            "destination",
-            "length",
-            "begin",
-            "end",
-            *("scales", "zero_points") * self.stores_integers,
-        )
+        parameters = ("scales", "zero_points") if self.stores_integers else ()
+        return ("source", "destination", "length", "begin", "end", *parameters)
 
-    def _steps(self, values: Value, factor: Value, offset: Value) -> Value:
-        one, least, most = (values.like(number) for number in (1, -127 - self.asymmetric, 127))
-        shifted = values * factor + offset if self.asymmetric else values * factor
-        return quantize(shifted, one, least, most, values.code.constant(I32, 0), ties_to_even=False)
+    def _store_integers(self, source: Value, number: Value, length: Value) -> None:
+        code, asymmetric = source.code, self.asymmetric
+        scale, factor, offset = (_asymmetric if asymmetric else _symmetric)(*_range_of(source, length))
+        (code.pointer("scales") + number * 4).store(scale)
+        (code.pointer("zero_points") + number).store((offset.to(I32) + 128).to(I8))
+        destination = code.pointer("destination") + number * length
+        _store_bytes(source, destination, length, lambda row: _steps(row, factor, offset, asymmetric) + 128)
 
     def emit(self, code: Emitter) -> None:
-        lanes, length = code.target.lanes, code.integer("length")
+        length = code.integer("length")
         with code.loop(code.integer("begin"), code.integer("end")) as row:
-            start = row.index * length
-            source = code.pointer("source") + start * 4
-            scale, factor, offset = (_asymmetric if self.asymmetric else _symmetric)(
-                *_range_of(source, length)
-            )
+            start = row.index * length * 4
             if self.stores_integers:
-                (code.pointer("scales") + row.index * 4).store(scale)
-                (code.pointer("zero_points") + row.index).store((offset.to(I32) + 128).to(I8))
-                destination = code.pointer("destination") + start
-                _store_bytes(
-                    source, destination, length, lambda values: self._steps(values, factor, offset) + 128
-                )
+                self._store_integers(code.pointer("source") + start, row.index, length)
             else:
-                with code.loop(0, length, lanes) as step:
-                    steps = self._steps((source + step.index * 4).load(F32, lanes), factor, offset).to(F32)
-                    destination = code.pointer("destination") + (start + step.index) * 4
-                    store_up_to(destination, (steps - offset) * scale, length - step.index)
+                round_row(
+                    code.pointer("source") + start,
+                    code.pointer("destination") + start,
+                    length,
+                    self.asymmetric,
+                )

@@ -32,7 +32,8 @@ def _quantize(function: DynamicQuantizationLayer, workload: Workload, context: C
         pieces, vectors = -(-count // PIECE), count / context.target.lanes
         ranges = temporary((pieces, 2), DataType.F32)
         shared: dict[str, Argument] = {"source": source, "ranges": ranges, "count": count}
-        arguments = shared | {
+        arguments = dict(shared)
+        arguments |= {
             "destination": stored,
             "scale": scale,
             "zero_point": zero_point,

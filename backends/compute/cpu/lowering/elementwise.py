@@ -38,6 +38,7 @@ from armnn_py.numerics.binary import (
     multiplication_requantization,
 )
 from armnn_py.numerics.encoding import UNBOUNDED, Array, Encoding, every_value
+from armnn_py.numerics.fixed_point import FixedPointScale
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.unary import ActivationFunction, UnaryOperation
 
@@ -202,24 +203,33 @@ def _unary(function: UnaryEltwiseLayer, workload: Workload, context: Context) ->
     return None
 
 
+def _term(side: Expression, scale: FixedPointScale, reach: int, headroom: int) -> Expression:
+    if reach <= 255:
+        return requantization.rescale(side, scale, reach, headroom)
+    return call(logic.scale_term, side, int(scale.multiplier), -int(scale.shift), headroom=headroom)
+
+
 def _fixed_point_binary(function: EltwiseLayer, workload: Workload, context: Context) -> Expression | None:
     left, right, output = _encodings(workload)
     sides, bounds = [centered(workload.input(0)), centered(workload.input(1))], function.act_info.bounds
+    # Bytes share one reach, so that their layers share kernels.
+    reach = max(255, *(abs(limit - side.offset) for side in (left, right) for limit in side.limits))
     if function.op is BinaryOperation.Mul:
-        finish, limit = multiplication_requantization(left, right, output, bounds), 255 * 255
-        return requantization.requantize(
-            call(arithmetic.multiply, *sides), finish, (-limit, limit), output, context.target
+        finish, limit = multiplication_requantization(left, right, output, bounds), reach * reach
+        total = call(arithmetic.multiply, *sides)
+    elif function.op in (BinaryOperation.Add, BinaryOperation.Sub):
+        addition = FixedPointAddition.of(left, right, output, bounds)
+        finish, limit = addition.finish, reach << addition.headroom
+        terms = (
+            _term(side, scale, reach, addition.headroom)
+            for side, scale in zip(sides, (addition.left, addition.right))
         )
-    if function.op not in (BinaryOperation.Add, BinaryOperation.Sub):
+        total = call(_EXACT_BINARY[function.op], *terms)
+    else:
         return None
-    addition = FixedPointAddition.of(left, right, output, bounds)
-    first, second = (
-        requantization.rescale(side, scale, 255, addition.headroom)
-        for side, scale in zip(sides, (addition.left, addition.right))
-    )
-    limit = 255 << addition.headroom
-    total = call(_EXACT_BINARY[function.op], first, second)
-    return requantization.requantize(total, addition.finish, (-limit, limit), output, context.target)
+    if limit > 2**30:
+        return None
+    return requantization.requantize(total, finish, (-limit, limit), output, context.target)
 
 
 def _integer_binary(operation: BinaryOperation, workload: Workload) -> Expression | None:
@@ -246,8 +256,8 @@ def _binary_value(function: EltwiseLayer, workload: Workload, context: Context) 
     encodings, bounds, operation = _encodings(workload), function.act_info.bounds, function.op
     left, right = workload.input(0), workload.input(1)
     if function.rounding is Rounding.TFLITE and any(encoding.is_quantized for encoding in encodings):
-        are_bytes = all(is_per_tensor(encoding, 1) for encoding in encodings)
-        return _fixed_point_binary(function, workload, context) if are_bytes else None
+        are_narrow = all(is_per_tensor(encoding, 1, 2) for encoding in encodings)
+        return _fixed_point_binary(function, workload, context) if are_narrow else None
     if operation in _FLOAT_BINARY and all(map(is_real, encodings)):
         value = call(_FLOAT_BINARY[operation], real(left), real(right))
         return encode(value, encodings[2], function.rounding, bounds)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Given, Read, call
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch, index_table, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch, as_stored, index_table, stored_offset
 from armnn_py.backends.compute.cpu.kernels import arithmetic
 from armnn_py.backends.compute.cpu.kernels.matmul import MatMul, PackColumns
 from armnn_py.backends.compute.cpu.kernels.pooling import Combine
@@ -16,7 +17,7 @@ from armnn_py.backends.compute.cpu.lowering.context import GROUP_RULES, Context,
 from armnn_py.backends.compute.cpu.lowering.integer_sums import constant_tensor
 from armnn_py.backends.compute.cpu.lowering.requantization import is_float, is_per_tensor, plus, requantize
 from armnn_py.backends.compute.cpu.lowering.rows import reduce_rows
-from armnn_py.backends.compute.cpu.operations import Ending, Operation, Producer, Task, temporary
+from armnn_py.backends.compute.cpu.operations import Ending, Operation, Producer, Task, elements_of, temporary
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
@@ -30,77 +31,92 @@ _MOST_ROWS = 8
 _TILES_IN_PIECE = 8
 
 
-class _Product:
-    """The sizes of a batch of products, and how it is cut up. A vector counts as a row or a column."""
+@dataclass(frozen=True)
+class Tiling:
+    """The sizes of a batch of products, and how it is cut into tiles and into pieces of work."""
 
-    def __init__(self, left: Shape, right: Shape, products: Products, target: Target) -> None:
-        *self.left_batch, self.rows, self.depth = left if len(left) > 1 else (1, *left)
-        *self.right_batch, _, self.columns = right if len(right) > 1 else (*right, 1)
-        self.products, self.target = products, target
-        self.vectors = target.registers // (
-            16 if self.columns <= target.registers // 16 * target.lanes else 8
-        )
-        spare = target.registers - (self.vectors + 1) * products.parts(target) - products.temporaries(target)
-        self.tile_rows = min(spare // self.vectors, _MOST_ROWS)
-        self.blocks, self.words = (
-            -(-self.columns // (self.vectors * target.lanes)),
-            -(-self.depth // products.value),
-        )
-        self.block_bytes = self.vectors * (
-            target.lanes * WORD_BYTES + self.words * products.weight_bytes(target)
-        )
+    left_batch: Shape
+    right_batch: Shape
+    rows: int
+    depth: int
+    columns: int
+    products: Products
+    target: Target
+    vectors: int
+    tile_rows: int
+    piece_rows: int
+
+    @classmethod
+    def of(cls, left: Shape, right: Shape, products: Products, target: Target) -> "Tiling":
+        """A vector counts as a row or a column. There are only two tiles, so that new sizes seldom compile."""
+        rows, depth = (1, *left)[-2:]
+        columns = right[-1] if len(right) > 1 else 1
+        narrow = target.registers // 16
+        vectors = narrow if columns <= narrow * target.lanes else 2 * narrow
+        spare = target.registers - (vectors + 1) * products.parts(target) - products.temporaries(target)
+        tile_rows = min(spare // vectors, _MOST_ROWS)
+        sizes = (left[:-2], right[:-2], rows, depth, columns)
+        return cls(*sizes, products, target, vectors, tile_rows, tile_rows * _TILES_IN_PIECE)
+
+    @property
+    def width(self) -> int:
+        return self.vectors * self.target.lanes
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.columns // self.width)
+
+    @property
+    def block_bytes(self) -> int:
+        words = -(-self.depth // self.products.value)
+        return self.width * WORD_BYTES + words * self.vectors * self.products.weight_bytes(self.target)
 
     @property
     def sizes(self) -> dict[str, Argument]:
         return {"depth": self.depth, "columns": self.columns, "block_bytes": self.block_bytes}
 
-    def pieces(self) -> Array:
-        numbers = (
+    def _pieces(self) -> Array:
+        numbers = [
             np.arange(math.prod(batch)).reshape(batch) for batch in (self.left_batch, self.right_batch)
-        )
+        ]
         lefts, rights = (matrices.reshape(-1, 1, 1) for matrices in np.broadcast_arrays(*numbers))
-        most = self.tile_rows * _TILES_IN_PIECE
-        outputs, firsts, blocks = np.ogrid[: len(lefts), : self.rows : most, : self.blocks]
+        outputs, firsts, blocks = np.ogrid[: len(lefts), : self.rows : self.piece_rows, : self.blocks]
         return index_table(
             lefts * self.rows + firsts,
             outputs * self.rows + firsts,
-            np.minimum(self.rows - firsts, most),
+            np.minimum(self.rows - firsts, self.piece_rows),
             rights * self.blocks + blocks,
-            blocks * self.vectors * self.target.lanes,
+            blocks * self.width,
         )
 
-    def packing(self, right: Tensor, zero_points: Sequence[Tensor]) -> Task:
-        count = math.prod(self.right_batch) * self.blocks
-        packed = temporary((count, self.block_bytes), DataType.U8)
-        arguments = self.sizes | {"source": right, "destination": packed, "blocks": self.blocks}
-        arguments |= zip(("left_zero", "right_zero"), zero_points)
-        cycles = 2 * count * self.vectors * self.depth
-        launch = Launch(PackColumns(self.products, self.vectors), arguments, count, cycles)
-        return Task(packed, [right, *zero_points], lambda: [launch])
+    def launch(
+        self, kernel: MatMul, operands: dict[str, Argument], destination: Tensor, ending: Ending
+    ) -> Launch:
+        pieces, arguments = self._pieces(), self.sizes | operands | ending.arguments
+        arguments |= {"destination": destination, "pieces": pieces, "destination_pitch": ending.pitch}
+        # A core multiplies two vectors of packed weights in a cycle.
+        cycles = int(pieces[:, 2].sum()) * self.block_bytes / (2 * self.target.lanes * WORD_BYTES)
+        return Launch(kernel, arguments, len(pieces), cycles, elements_of(destination) * self.depth)
 
-    def row_terms(self, left: Tensor, right_zero: Tensor) -> list[Operation]:
-        """None are needed if the right side's zero point is the middle of its range."""
-        if right_zero.data is not None and right_zero.data.item() == 128 * (
-            right_zero.data.dtype == np.uint8
-        ):
-            return []
-        total = plus(Given("value"), -self.target.activation_shift * self.depth)
-        value = call(arithmetic.multiply, total, call(arithmetic.subtract, 128, Read(right_zero)))
-        terms = temporary((*self.left_batch, self.rows), DataType.S32)
-        return [reduce_rows(left, terms, Combine.SUM, value, self.target)]
 
-    def launch(self, operands: Sequence[Tensor], destination: Tensor, ending: Ending) -> Launch:
-        pieces = self.pieces()
-        arguments = self.sizes | {
-            "destination": destination,
-            "pieces": pieces,
-            "destination_pitch": ending.pitch,
-        }
-        arguments |= zip(("left", "packed", "row_terms"), operands)
-        kernel = MatMul(self.products, self.tile_rows, self.vectors, len(operands) > 2, ending.finish)
-        cycles = pieces[:, 2].sum() * self.vectors * (self.words * self.products.parts(self.target) / 2 + 3)
-        multiply_adds = math.prod(destination.info.shape) * self.depth
-        return Launch(kernel, arguments | ending.arguments, len(pieces), float(cycles), multiply_adds)
+def _packing(tiling: Tiling, right: Tensor, zero_points: Sequence[Tensor]) -> Task:
+    count = math.prod(tiling.right_batch) * tiling.blocks
+    packed = temporary((count, tiling.block_bytes), DataType.U8)
+    arguments = tiling.sizes
+    arguments |= {"source": right, "destination": packed, "blocks": tiling.blocks}
+    arguments |= zip(("left_zero", "right_zero"), zero_points)
+    kernel, cycles = PackColumns(tiling.products, tiling.vectors), 2 * count * tiling.vectors * tiling.depth
+    return Task(packed, [right, *zero_points], lambda: [Launch(kernel, arguments, count, cycles)])
+
+
+def _row_terms(tiling: Tiling, left: Tensor, right_zero: Tensor) -> list[Operation]:
+    """None are needed if the right side's zero point is the middle of its range."""
+    if right_zero.data is not None and as_stored(right_zero.data).item() == 128:
+        return []
+    total = plus(Given("value"), -tiling.target.activation_shift * tiling.depth)
+    value = call(arithmetic.multiply, total, call(arithmetic.subtract, 128, Read(right_zero)))
+    terms = temporary((*tiling.left_batch, tiling.rows), DataType.S32)
+    return [reduce_rows(left, terms, Combine.SUM, value, tiling.target)]
 
 
 def multiply_matrices(
@@ -112,18 +128,18 @@ def multiply_matrices(
     target: Target,
 ) -> list[Operation]:
     """NumPy's matmul of floats, or of bytes with a zero point for each side. `value` is given the `sum`."""
-    product = _Product(
-        left.info.shape, right.info.shape, Products.BYTES if zero_points else Products.FLOAT, target
-    )
-    steps = [
-        product.packing(right, zero_points),
-        *(product.row_terms(left, zero_points[1]) if zero_points else []),
-    ]
+    products = Products.BYTES if zero_points else Products.FLOAT
+    tiling = Tiling.of(left.info.shape, right.info.shape, products, target)
+    row_terms = _row_terms(tiling, left, zero_points[1]) if zero_points else []
+    steps = [_packing(tiling, right, zero_points), *row_terms]
     operands, has_columns = [left, *(step.output for step in steps)], len(right.info.shape) > 1
 
     def launches(destination: Tensor, ending: Ending) -> list[Launch]:
-        pitch = ending.pitch if has_columns else ending.finish.element_bytes
-        return [product.launch(operands, destination, ending._replace(pitch=pitch))]
+        kernel = MatMul(products, tiling.tile_rows, tiling.vectors, bool(row_terms), ending.finish)
+        ending = ending if has_columns else ending._replace(pitch=ending.finish.element_bytes)
+        return [
+            tiling.launch(kernel, dict(zip(("left", "packed", "row_terms"), operands)), destination, ending)
+        ]
 
     return [*steps, Producer(output, operands, value, launches, by_channel=has_columns)]
 

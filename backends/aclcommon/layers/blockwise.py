@@ -1,0 +1,12 @@
+"""Layers whose weights alone are quantized, in blocks."""
+
+from armnn_py.backends import compute as acl
+from armnn_py.backends.aclcommon.layers import build_function
+from armnn_py.backends.compute.functions.blockwise import BlockwiseDenseLayer
+from armnn_py.graph.operators.blockwise import BlockwiseDense
+from armnn_py.graph.tensor_info import TensorInfo
+
+
+@build_function.register
+def _dense(operator: BlockwiseDense, *_: TensorInfo) -> acl.Function:
+    return BlockwiseDenseLayer()
