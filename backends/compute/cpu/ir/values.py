@@ -130,6 +130,13 @@ class Value:
     def __ge__(self, other: "Value | float") -> "Value":
         return self.compare(">=", other)
 
+    def __invert__(self) -> "Value":
+        return self._built("not_", self.raw)
+
+    def any(self) -> "Value":
+        """Whether a condition holds in any lane."""
+        return self._built("bitcast", self.raw, ir.IntType(self.lanes)).compare("!=", 0)
+
     def where(self, condition: "Value", otherwise: "Value | float") -> "Value":
         """This value where `condition` holds."""
         chosen = condition.like(self)

@@ -87,3 +87,7 @@ def pair_index(high: Value, low: Value) -> Value:
 
 def shift_left(values: Value, *, bits: int) -> Value:
     return values << bits
+
+
+def weigh_pair(left: Value, left_factor: Value, right: Value, right_factor: Value, addend: Value) -> Value:
+    return left * left_factor + right * right_factor + addend

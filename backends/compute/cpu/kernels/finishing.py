@@ -1,6 +1,7 @@
 """Emits a `Finish`: the arithmetic, narrowing and lookup between a kernel's own work and its stores."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,15 @@ def store_up_to(address: Value, vector: Value, count: Value) -> None:
         lambda: address.store(vector),
         lambda: code.target.store_first(address, vector, count),
     )
+
+
+def unless_doubtful(exact: Callable[[], Value], estimate: Value, limit: Value, *, bits: int) -> Value:
+    """The whole part of a fixed-point estimate, unless some lane's fraction is at most `limit`.
+
+    Unlike the operands of any other step, `exact` is computed only when it is needed.
+    """
+    is_sure = ~((estimate & (1 << bits) - 1) <= limit).any()
+    return estimate.code.either(is_sure, lambda: [estimate >> bits], lambda: [exact()])[0]
 
 
 class Finisher:
@@ -64,12 +74,18 @@ class Finisher:
     def evaluate(self, known: Values, position: Value) -> Value:
         """One vector of results. `position` is the index of its first element."""
         known = known | self._vectors(Access.ELEMENT, position)
-        values = [known[leaf.name] for leaf in self.finish.leaves]
-        for step in self.finish.steps:
-            values.append(
-                step.function(*(values[operand] for operand in step.operands), **dict(step.options))
-            )
-        return values[-1]
+        values = {number: known[leaf.name] for number, leaf in enumerate(self.finish.leaves)}
+        return self._value(len(values) + len(self.finish.steps) - 1, values)
+
+    def _value(self, number: int, values: dict[int, Value]) -> Value:
+        if number not in values:
+            function, operands, options = self.finish.steps[number - len(self.finish.leaves)]
+            deferred = operands[:1] if function is unless_doubtful else ()
+            arguments = [self._value(operand, values) for operand in operands[len(deferred) :]]
+            # What a branch computes is not there for the code after it.
+            later = [partial(self._value, operand, dict(values)) for operand in deferred]
+            values[number] = function(*later, *arguments, **dict(options))
+        return values[number]
 
     def map_bytes(self, stored: Value) -> Value:
         if self.finish.byte_map is ByteMap.TABLE:
