@@ -27,7 +27,8 @@ void emulate_mma(local uint *scratch, int *sums, const uint *weights, const uint
         for (int depth = 0; depth < 4 * words; depth++) {
             const uint row = warp[6 * (lane / 4 * 4 + depth % 4) + 3 * (depth / 4) + entry / 2];
             const uint column = warp[6 * ((lane % 4 * 2 + entry % 2) * 4 + depth % 4) + 3 * (depth / 4) + 2];
-            sums[entry] += SIGNED_INPUT ? dot_4x8packed_ss_int(column, row) : dot_4x8packed_us_int(column, row);
+            sums[entry] +=
+                SIGNED_INPUT ? dot_4x8packed_ss_int(column, row) : dot_4x8packed_us_int(column, row);
         }
     barrier(CLK_LOCAL_MEM_FENCE);
 }

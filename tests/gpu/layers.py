@@ -1,6 +1,7 @@
 """Small graphs for GpuAcc, and their comparison with CpuRef."""
 
 import math
+import os
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from armnn_py.graph.operators.weighted import Convolution, DepthwiseConvolution
 from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.windows import Padding, Window
 from tests.sketch import Sketch, int8, random_inputs
+
+# Each case builds a program, which takes a good part of a second.
+ALL_CASES = bool(os.environ.get("ARMNN_PY_ALL_GPU_CASES"))
 
 
 def uint8(scale=0.05, offset=128):

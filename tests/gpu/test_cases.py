@@ -1,14 +1,13 @@
-"""The common case table on GpuAcc. Each case builds a program, so by default only each family's first runs."""
-
-import os
+"""The common case table on GpuAcc: by default, the first case of each family that has a kernel."""
 
 import pytest
 
 import armnn_py
 from tests.cases import FAMILIES, assert_agree
 from tests.cases.table import CORE
+from tests.gpu.layers import ALL_CASES
 
-CASES_PER_FAMILY = None if os.environ.get("ARMNN_PY_ALL_GPU_CASES") else 1
+CASES_PER_FAMILY = None if ALL_CASES else 1
 ON_OPENCL = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL", "SOFTMAX"),
     *("AVERAGE_POOL_2D", "MAX_POOL_2D", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),

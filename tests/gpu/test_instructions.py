@@ -57,10 +57,10 @@ def test_dot_product_extensions(monkeypatch, dot, like):
 @pytest.mark.parametrize(
     ("shape", "like", "channels", "size", "stride", "tile"),
     [
-        ((2, 9, 7, 3), int8(offset=-14), 64, 7, 2, (8, 2, 1, 1, 2, 4)),
-        ((1, 5, 7, 24), uint8(offset=9), 37, 1, 1, (4, 1, 1, 2, 1, 4)),
-        ((1, 6, 5, 128), int8(offset=-128), 40, 3, 1, (4, 2, 4, 1, 1, 4)),
-        ((3, 4, 4, 48), uint8(offset=200), 72, 3, 2, (8, 1, 2, 1, 2, 2)),
+        ((2, 9, 7, 3), int8(offset=-14), 64, 7, 2, (8, 2, 1, 2, 4)),
+        ((1, 5, 7, 24), uint8(offset=9), 37, 1, 1, (4, 1, 1, 1, 4)),
+        ((1, 6, 5, 128), int8(offset=-128), 40, 3, 1, (4, 2, 4, 1, 4)),
+        ((3, 4, 4, 48), uint8(offset=200), 72, 3, 2, (8, 1, 2, 2, 2)),
     ],
 )
 def test_tensor_cores(monkeypatch, shape, like, channels, size, stride, tile):

@@ -14,7 +14,7 @@ from armnn_py.numerics.quantization import Rounding
 from armnn_py.numerics.reduction import ReduceOperation
 from armnn_py.numerics.resize import ResizeMethod
 from armnn_py.numerics.windows import Padding
-from tests.gpu.layers import check, convolve, one_convolution, uint8
+from tests.gpu.layers import ALL_CASES, check, convolve, one_convolution, uint8
 from tests.sketch import TO_NHWC, Sketch, int8, window
 
 
@@ -108,3 +108,26 @@ def test_layers_that_rescale(operator):
     check(
         sketch.finish(sketch.add(operator, [sketch.input((2, 13, 11, 20), int8(0.02, 4))], int8(0.01, -20)))
     )
+
+
+@pytest.mark.parametrize("seed", range(240 if ALL_CASES else 6))
+def test_random_blocks(seed):
+    """On a GPU, the larger of these reach every kind of tile."""
+    sketch = Sketch(seed)
+
+    def pick(*choices):
+        return choices[sketch.rng.integers(len(choices))]
+
+    depth, channels = pick(3, 16, 24, 37, 64, 96, 128, 256), pick(10, 16, 24, 64, 100, 128, 256)
+    image, size = (pick(7, 13, 14, 28), pick(7, 14, 19, 28)), pick(1, 1, 3, 3, 5)
+    products = pick(1, 100, 3000) * 10**6 if ALL_CASES else 10**6
+    batch = min(1 + products // (image[0] * image[1] * size**2 * depth * channels), 128)
+    images = sketch.input((batch, *image, depth), pick(int8(offset=-128), int8(offset=5), uint8(offset=99)))
+    options = {"rounding": pick(*Rounding), "dilation": pick(1, 1, 1, 2)}
+    first = convolve(sketch, images, depth, channels, size, pick(1, 1, 2), relu=pick(False, True), **options)
+    second = convolve(sketch, first, channels, channels, pick(3, 3, 5), depthwise=True, **options)
+    summed = sketch.add(
+        ElementwiseBinary(BinaryOperation.Add, rounding=options["rounding"]), [first, second], second.info
+    )
+    pooled = sketch.add(Pooling(PoolingAlgorithm.Max, window(3, 2)), [first], first.info)
+    check(sketch.finish(summed, pooled))

@@ -1,5 +1,5 @@
-// Runs several dependent kernels, its MEMBERS, in one launch. `chains.py` puts them before this file. ENDS lists
-// the number of work-groups up to the end of each.
+// Runs several dependent kernels, its MEMBERS, in one launch. `chains.py` puts them before this file. ENDS
+// lists the number of work-groups up to the end of each.
 //
 // A work-group draws a ticket, which names its member and its place there, and waits until the member before
 // has finished. Whatever it waits for drew an earlier ticket and so is running already: there is no deadlock.
@@ -30,8 +30,8 @@ static inline uint release(volatile global uint *counter) {
 
 constant uint ends[MEMBERS + 1] = {0, ENDS};
 
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-void chain(volatile global uint *counters, CHAIN_PARAMETERS) {
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(volatile global uint *counters,
+                                                                          CHAIN_PARAMETERS) {
     local Scratch scratch;
     local uint drawn_member, drawn_place;
     if (get_local_id(0) == 0) {
@@ -40,7 +40,8 @@ void chain(volatile global uint *counters, CHAIN_PARAMETERS) {
         while (ticket >= ends[own + 1]) own++;
         drawn_member = own, drawn_place = ticket - ends[own];
         if (own)
-            while (acquire(COUNTER(own)) < ends[own] - ends[own - 1]) {}
+            while (acquire(COUNTER(own)) < ends[own] - ends[own - 1]) {
+            }
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 

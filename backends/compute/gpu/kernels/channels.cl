@@ -27,9 +27,11 @@ FUNCTION VALUE scale_sum(SUM biased, int total, const Channels *channels, int la
     const float real = EXCESS_BIAS ? (float)((long)sum + excess) : (float)sum;
     const int saturated = EXCESS_BIAS ? add_sat(sum, excess) : sum, shift = channels->shift[lane];
 #if STORE_RECTIFIES
-    return FIXED_POINT ? scale_fixed_if_positive(saturated, multiplier, shift) : nearest_saturated(real * as_float(multiplier));
+    if (FIXED_POINT) return scale_fixed_if_positive(saturated, multiplier, shift);
+    return nearest_saturated(real * as_float(multiplier));
 #else
-    return FIXED_POINT ? requantize_fixed(saturated, multiplier, shift, to) : requantize_float(real, as_float(multiplier), to);
+    if (FIXED_POINT) return requantize_fixed(saturated, multiplier, shift, to);
+    return requantize_float(real, as_float(multiplier), to);
 #endif
 #endif
 }

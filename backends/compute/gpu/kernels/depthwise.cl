@@ -17,7 +17,8 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
     const uint item = ITEM_NUMBER, vector = item % VECTORS, block = item / VECTORS;
     const uint image = block / (BLOCKS_ACROSS * BLOCKS_DOWN);
     if (image >= images) return;
-    const int first_row = block / BLOCKS_ACROSS % BLOCKS_DOWN * ROWS, first_column = block % BLOCKS_ACROSS * COLUMNS;
+    const int first_row = block / BLOCKS_ACROSS % BLOCKS_DOWN * ROWS,
+              first_column = block % BLOCKS_ACROSS * COLUMNS;
     const int top = first_row * STRIDE_Y - PAD_TOP, left = first_column * STRIDE_X - PAD_LEFT;
     input += (((int)image * HEIGHT + top) * WIDTH + left) * VECTORS + (int)vector;
 
@@ -25,7 +26,8 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
     UNROLLED for (int column = 0; column < INPUT_COLUMNS; column++)
         UNROLLED for (int row = 0; row < 4 * STACKS; row++) {
             const int down = row * DILATION_Y, across = column * DILATION_X;
-            const bool inside = (row < INPUT_ROWS) & ((uint)(top + down) < HEIGHT) & ((uint)(left + across) < WIDTH);
+            const bool inside =
+                (row < INPUT_ROWS) & ((uint)(top + down) < HEIGHT) & ((uint)(left + across) < WIDTH);
             stacks[column][row / 4][row % 4] = inside ? input[(down * WIDTH + across) * VECTORS] : fill;
         }
     UNROLLED for (int column = 0; column < INPUT_COLUMNS; column++)
@@ -33,6 +35,8 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
 
     Channels channels;
     load_channels(&channels, terms, 4 * vector);
+    const uint start =
+        ((image * OUTPUT_HEIGHT + first_row) * OUTPUT_WIDTH + first_column) * CHANNELS + 4 * vector;
     UNROLLED for (int row = 0; row < ROWS; row++) {
         int filters[WINDOW_WIDTH * STACKS][4];
         UNROLLED for (int tap = 0; tap < WINDOW_WIDTH * STACKS; tap++)
@@ -48,10 +52,9 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
                 }
                 values[lane] = scale_sum(sum, total, &channels, lane, scaling);
             }
-            const uint pixel = (image * OUTPUT_HEIGHT + first_row) * OUTPUT_WIDTH + first_column;
             if ((OUTPUT_HEIGHT % ROWS == 0 || first_row + row < OUTPUT_HEIGHT) &&
                 (OUTPUT_WIDTH % COLUMNS == 0 || first_column + column < OUTPUT_WIDTH))
-                finish(values, pixel * CHANNELS + 4 * vector + (row * OUTPUT_WIDTH + column) * CHANNELS, 4, EPILOGUE);
+                finish(values, start + (row * OUTPUT_WIDTH + column) * CHANNELS, 4, EPILOGUE);
         }
     }
 }

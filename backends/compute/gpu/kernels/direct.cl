@@ -29,8 +29,9 @@ KERNEL direct(global const INPUT *restrict input, const int input_offset,
         UNROLLED for (int own = 0; own < PIXELS; own++) {
             const uint pixel = min(first + own, pixels - 1);
             const int image = pixel / (OUTPUT_WIDTH * OUTPUT_HEIGHT);
-            const int row = source_of(pixel / OUTPUT_WIDTH % OUTPUT_HEIGHT, tap / WINDOW_WIDTH * DILATION_Y, STRIDE_Y, PAD_TOP, HEIGHT);
-            const int column = source_of(pixel % OUTPUT_WIDTH, tap % WINDOW_WIDTH * DILATION_X, STRIDE_X, PAD_LEFT, WIDTH);
+            const int down = pixel / OUTPUT_WIDTH % OUTPUT_HEIGHT, across = pixel % OUTPUT_WIDTH;
+            const int row = source_of(down, tap / WINDOW_WIDTH * DILATION_Y, STRIDE_Y, PAD_TOP, HEIGHT);
+            const int column = source_of(across, tap % WINDOW_WIDTH * DILATION_X, STRIDE_X, PAD_LEFT, WIDTH);
             starts[own] = min(row, column) < 0 ? -1 : ((image * HEIGHT + row) * WIDTH + column) * DEPTH;
             latest = max(latest, starts[own]);
         }
@@ -40,7 +41,8 @@ KERNEL direct(global const INPUT *restrict input, const int input_offset,
             const SUM filters[VECTOR] = {loaded.x, loaded.y, loaded.z, loaded.w};
             UNROLLED for (int own = 0; own < PIXELS; own++)
                 UNROLLED for (int lane = 0; lane < VECTOR; lane++) {
-                    const SUM value = starts[own] < 0 ? input_offset : input[starts[own] + group_starts[lane] + depth];
+                    const SUM value =
+                        starts[own] < 0 ? input_offset : input[starts[own] + group_starts[lane] + depth];
 #if FLOATS
                     sums[own][lane] = fma(value, filters[lane], sums[own][lane]);
 #else
@@ -55,6 +57,7 @@ KERNEL direct(global const INPUT *restrict input, const int input_offset,
     UNROLLED for (int own = 0; own < PIXELS; own++) {
         VALUE values[VECTOR];
         scale_sums(values, sums[own], 0, &channels, scaling);
-        if (first + own < pixels) finish(values, (first + own) * CHANNELS + channel, CHANNELS - channel, EPILOGUE);
+        if (first + own < pixels)
+            finish(values, (first + own) * CHANNELS + channel, CHANNELS - channel, EPILOGUE);
     }
 }

@@ -37,7 +37,8 @@ FUNCTION int dot_words(uint inputs, uint weights, int sum) {
 // Four words become the words of their first, second, third and fourth bytes.
 FUNCTION void transpose_bytes(uint *words) {
 #if defined(DOT_DP4A)
-#define PICK(result, low, high, order) asm("prmt.b32 %0, %1, %2, " #order ";" : "=r"(result) : "r"(low), "r"(high))
+#define PICK(result, low, high, order) \
+    asm("prmt.b32 %0, %1, %2, " #order ";" : "=r"(result) : "r"(low), "r"(high))
     uint pairs[4];
     PICK(pairs[0], words[0], words[1], 0x5140);
     PICK(pairs[1], words[0], words[1], 0x7362);
@@ -60,12 +61,15 @@ FUNCTION void transpose_bytes(uint *words) {
 // for two columns. These are volatile so that they stay out of branches that only some lanes take.
 FUNCTION void multiply_tiles(int *sums, const uint *weights, const uint *inputs, int words) {
     if (words == 2)
-        asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8." PTX_INPUT "8.s32 "
+        asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8." PTX_INPUT
+                     "8.s32 "
                      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-                     : "r"(weights[0]), "r"(weights[1]), "r"(weights[2]), "r"(weights[3]), "r"(inputs[0]), "r"(inputs[1]));
+                     : "r"(weights[0]), "r"(weights[1]), "r"(weights[2]), "r"(weights[3]), "r"(inputs[0]),
+                       "r"(inputs[1]));
     else
-        asm volatile("mma.sync.aligned.m16n8k16.row.col.s32.s8." PTX_INPUT "8.s32 "
+        asm volatile("mma.sync.aligned.m16n8k16.row.col.s32.s8." PTX_INPUT
+                     "8.s32 "
                      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
                      : "r"(weights[0]), "r"(weights[1]), "r"(inputs[0]));

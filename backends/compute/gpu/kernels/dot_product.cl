@@ -8,7 +8,8 @@ KERNEL dot_product(global const uchar *restrict input, global const uchar *restr
     if (first >= pixels) return;
 
     Patch patches[PIXELS];
-    UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++) patches[pixel] = patch_of(min(first + pixel, pixels - 1));
+    UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++)
+        patches[pixel] = patch_of(min(first + pixel, pixels - 1));
     int sums[PIXELS][VECTOR] = {{0}}, totals[PIXELS] = {0};
     for (uint piece = 0; piece < PIECES; piece++) {
         uint filters[VECTOR * WORDS];
@@ -17,8 +18,10 @@ KERNEL dot_product(global const uchar *restrict input, global const uchar *restr
             uint inputs[WORDS];
             load_words(inputs, locate(patches[pixel], piece, input, fill), WORDS);
             UNROLLED for (int word = 0; word < WORDS; word++) {
-                UNROLLED for (int lane = 0; lane < VECTOR; lane++)
-                    sums[pixel][lane] = dot_words(inputs[word], filters[(lane / 2 * WORDS + word) * 2 + lane % 2], sums[pixel][lane]);
+                UNROLLED for (int lane = 0; lane < VECTOR; lane++) {
+                    const uint filter = filters[(lane / 2 * WORDS + word) * 2 + lane % 2];
+                    sums[pixel][lane] = dot_words(inputs[word], filter, sums[pixel][lane]);
+                }
                 if (WEIGHT_OFFSETS) totals[pixel] = dot_words(inputs[word], ONES, totals[pixel]);
             }
         }
@@ -29,6 +32,7 @@ KERNEL dot_product(global const uchar *restrict input, global const uchar *restr
     UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++) {
         VALUE values[VECTOR];
         scale_sums(values, sums[pixel], totals[pixel], &channels, scaling);
-        if (first + pixel < pixels) finish(values, (first + pixel) * CHANNELS + channel, CHANNELS - channel, EPILOGUE);
+        if (first + pixel < pixels)
+            finish(values, (first + pixel) * CHANNELS + channel, CHANNELS - channel, EPILOGUE);
     }
 }

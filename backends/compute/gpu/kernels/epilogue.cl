@@ -6,8 +6,8 @@ typedef struct {
     float a, b;
 } Stages;
 
-#define EPILOGUE_PARAMETERS                                                                         \
-    global OUTPUT *restrict output, global const OTHER *restrict other,                             \
+#define EPILOGUE_PARAMETERS                                             \
+    global OUTPUT *restrict output, global const OTHER *restrict other, \
         global const COMBINED *restrict pairs, global const OUTPUT *restrict table, const Stages stages
 #define EPILOGUE output, other, pairs, table, stages
 
@@ -15,10 +15,11 @@ FUNCTION int fixed_addend(int value, Scaling from) {
     return scale_fixed((value - from.offset) * (1 << 20), from.multiplier, from.shift);
 }
 
-#define combine_fixed(left_value, right_value)                                                      \
-    requantize_fixed(OPERATION(fixed_addend(left_value, stages.left), fixed_addend(right_value, stages.right)), \
-                     stages.combined.multiplier, stages.combined.shift, stages.combined)
-#define combine_real(left_value, right_value)                                                       \
+#define combine_fixed(left_value, right_value)                                                     \
+    requantize_fixed(                                                                              \
+        OPERATION(fixed_addend(left_value, stages.left), fixed_addend(right_value, stages.right)), \
+        stages.combined.multiplier, stages.combined.shift, stages.combined)
+#define combine_real(left_value, right_value)                                                               \
     quantize_to_even(OPERATION(dequantize(left_value, stages.left), dequantize(right_value, stages.right)), \
                      stages.combined)
 #define combine_floats(left, right) bounded(OPERATION(left, right), stages.combined)
@@ -84,7 +85,7 @@ FUNCTION OUTPUT apply_stages(VALUE value, OTHER operand, EPILOGUE_PARAMETERS) {
 FUNCTION void store_vector(const OUTPUT *values, global OUTPUT *start, int count) {
     if (IN_WORDS(OUTPUT)) {
         uint words[4];
-        UNROLLED for (int lane = 0; lane + 3 < VECTOR; lane += 4)
+    UNROLLED for (int lane = 0; lane + 3 < VECTOR; lane += 4)
             words[lane / 4] = as_uint((uchar4)((uchar)values[lane], (uchar)values[lane + 1],
                                                (uchar)values[lane + 2], (uchar)values[lane + 3]));
         store_words(words, start, VECTOR / 4);
@@ -94,14 +95,15 @@ FUNCTION void store_vector(const OUTPUT *values, global OUTPUT *start, int count
     }
 }
 
-// After a ReLU, zero is usually the lowest byte and the highest is the only other bound. A kernel that says so
-// with RECTIFIED leaves out its offset and clamp if no stage follows, since packing the bytes does both.
+// After a ReLU, zero is usually the lowest byte and the highest is the only other bound. A kernel that says
+// so with RECTIFIED leaves out its offset and clamp if no stage follows, since packing the bytes does both.
 #if RECTIFIED && !defined(COMBINE) && !defined(TABLE_MASK)
 #define STORE_RECTIFIES 1
 #endif
 
 // `operands` are the elements of the second tensor, which kernels may load early with `load_operands`.
-FUNCTION void finish_with(const VALUE *values, const OTHER *operands, uint index, int count, EPILOGUE_PARAMETERS) {
+FUNCTION void finish_with(const VALUE *values, const OTHER *operands, uint index, int count,
+    EPILOGUE_PARAMETERS) {
 #if STORE_RECTIFIES
     uint words[4];
     UNROLLED for (int lane = 0; lane < VECTOR; lane += 4)

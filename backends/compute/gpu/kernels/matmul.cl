@@ -16,7 +16,7 @@ KERNEL matmul(global const INPUT *restrict left, global const RIGHT *restrict ri
     for (int depth = 0; depth < DEPTH; depth++) {
         RIGHT values[VECTOR];
         LOAD_VECTOR(RIGHT, values, right + depth * CHANNELS, CHANNELS - column)
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++)
+    UNROLLED for (int lane = 0; lane < VECTOR; lane++)
 #if FLOATS
             sums[lane] = fma(left[depth], values[lane], sums[lane]);
 #else

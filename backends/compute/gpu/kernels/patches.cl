@@ -27,11 +27,14 @@ FUNCTION Patch patch_of(uint pixel) {
 }
 
 // Pieces past the last have weights of zero, so they may read anything valid.
-FUNCTION global const uchar *locate(Patch patch, uint piece, global const uchar *input, global const uchar *fill) {
-    const uint tap = min(piece, PIECES - 1u) / PIECES_PER_TAP, within = min(piece, PIECES - 1u) % PIECES_PER_TAP;
+FUNCTION global const uchar *locate(Patch patch, uint piece, global const uchar *input,
+    global const uchar *fill) {
+    piece = min(piece, PIECES - 1u);
+    const uint tap = piece / PIECES_PER_TAP, within = piece % PIECES_PER_TAP;
     const uint row = tap / WINDOW_WIDTH, column = tap % WINDOW_WIDTH;
     const int offset = (row * DILATION_Y * WIDTH + column * DILATION_X) * DEPTH + within * PIECE;
-    return PADDED && patch.outside & (1u << row | 0x10000u << column) ? fill : input + (uint)(patch.start + offset);
+    const bool is_outside = PADDED && patch.outside & (1u << row | 0x10000u << column);
+    return is_outside ? fill : input + (uint)(patch.start + offset);
 }
 
 // A step's weights for one work item, as [pair of channels][word][channel of the pair]. They are stored four

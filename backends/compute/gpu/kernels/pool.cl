@@ -6,8 +6,8 @@
 #define TAPS (WINDOW_HEIGHT * WINDOW_WIDTH)
 #define TEAMS (GROUP_SIZE / SPLITS)
 // The pixel nearest to a tap is in the window too, unless the whole window is outside the image.
-#define REPEATS_ARE_HARMLESS                                                         \
-    (!SUMS && PAD_TOP < WINDOW_HEIGHT && PAD_LEFT < WINDOW_WIDTH &&                  \
+#define REPEATS_ARE_HARMLESS                                        \
+    (!SUMS && PAD_TOP < WINDOW_HEIGHT && PAD_LEFT < WINDOW_WIDTH && \
      (OUTPUT_HEIGHT - 1) * STRIDE_Y - PAD_TOP < HEIGHT && (OUTPUT_WIDTH - 1) * STRIDE_X - PAD_LEFT < WIDTH)
 
 #if FLOATS
@@ -17,7 +17,8 @@
 #else
 #define Largest max
 #define Smallest min
-#define conclude_extreme(result) clamp(result, (int)scaling.low + scaling.offset, (int)scaling.high + scaling.offset)
+#define conclude_extreme(result) \
+    clamp(result, (int)scaling.low + scaling.offset, (int)scaling.high + scaling.offset)
 #endif
 #define conclude_float_average(sum) bounded(sum / divisor, scaling)
 #define conclude_real_average(sum) quantize_to_even(rounded_product(sum, as_float(divisor)), scaling)
@@ -35,7 +36,8 @@ KERNEL pool(global const INPUT *restrict input, global const int *restrict divis
     const uint item = get_local_id(0), split = item / TEAMS, team = GROUP_NUMBER * TEAMS + item % TEAMS;
     const uint channel = team % VECTORS * VECTOR, pixel = min(team / VECTORS, pixels - 1);
     const int image = pixel / (OUTPUT_WIDTH * OUTPUT_HEIGHT);
-    const int top = pixel / OUTPUT_WIDTH % OUTPUT_HEIGHT * STRIDE_Y - PAD_TOP, left = pixel % OUTPUT_WIDTH * STRIDE_X - PAD_LEFT;
+    const int top = pixel / OUTPUT_WIDTH % OUTPUT_HEIGHT * STRIDE_Y - PAD_TOP,
+              left = pixel % OUTPUT_WIDTH * STRIDE_X - PAD_LEFT;
 
     SUM results[VECTOR];
     UNROLLED for (int lane = 0; lane < VECTOR; lane++) results[lane] = neutral;
@@ -44,7 +46,8 @@ KERNEL pool(global const INPUT *restrict input, global const int *restrict divis
         const uint wanted = turn * SPLITS + split, tap = min(wanted, TAPS - 1u);
         const int row = top + tap / WINDOW_WIDTH, column = left + tap % WINDOW_WIDTH;
         const bool inside = (wanted < TAPS) & ((uint)row < HEIGHT) & ((uint)column < WIDTH);
-        const uint source = (image * HEIGHT + clamp(row, 0, HEIGHT - 1)) * WIDTH + clamp(column, 0, WIDTH - 1);
+        const uint source =
+            (image * HEIGHT + clamp(row, 0, HEIGHT - 1)) * WIDTH + clamp(column, 0, WIDTH - 1);
         INPUT values[VECTOR];
         LOAD_VECTOR(INPUT, values, input + source * CHANNELS + channel, CHANNELS - channel)
         UNROLLED for (int lane = 0; lane < VECTOR; lane++) {
@@ -58,7 +61,8 @@ KERNEL pool(global const INPUT *restrict input, global const int *restrict divis
     barrier(CLK_LOCAL_MEM_FENCE);
     if (split) return;
     for (int partner = 1; partner < SPLITS; partner++)
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++) results[lane] = FOLD(results[lane], shared->results[lane][item + TEAMS * partner]);
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)
+            results[lane] = FOLD(results[lane], shared->results[lane][item + TEAMS * partner]);
 #endif
     if (team / VECTORS >= pixels) return;
 

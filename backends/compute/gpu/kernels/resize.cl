@@ -1,5 +1,5 @@
-// Bilinear resizing, with the terms in the order of `numerics.resize.blend`. A work item makes VECTOR channels
-// of one pixel. `neighbours` has an entry for each output row, then one for each output column.
+// Bilinear resizing, with the terms in the order of `numerics.resize.blend`. A work item makes VECTOR
+// channels of one pixel. `neighbours` has an entry for each output row, then one for each output column.
 
 typedef struct {
     int lower, upper;
@@ -39,7 +39,8 @@ KERNEL resize(global const INPUT *restrict input, global const Neighbours *restr
     SUM sums[VECTOR] = {0};
     UNROLLED for (int corner = 0; corner < 4; corner++) {
         const bool below = corner % 2, right = corner / 2;
-        const int source = (below ? rows.upper : rows.lower) * WIDTH + (right ? columns.upper : columns.lower);
+        const int source =
+            (below ? rows.upper : rows.lower) * WIDTH + (right ? columns.upper : columns.lower);
         INPUT values[VECTOR];
         LOAD_VECTOR(INPUT, values, input + source * DEPTH, DEPTH - channel)
         UNROLLED for (int lane = 0; lane < VECTOR; lane++)

@@ -12,7 +12,9 @@ typedef long Total;
 #endif
 
 #if !FLOATS && FIXED_POINT
-FUNCTION long high_product(long left, long right) { return min((left * right + (1 << 30)) >> 31, (long)INT_MAX); }
+FUNCTION long high_product(long left, long right) {
+    return min((left * right + (1 << 30)) >> 31, (long)INT_MAX);
+}
 
 FUNCTION long shift_rounding(long value, int shift) { return (value + ((1L << shift) >> 1)) >> shift; }
 
@@ -22,7 +24,8 @@ FUNCTION int fixed_share(long part, long total, Scaling to) {
     const long half_denominator = (long)(sum << zeros) >> 1;
     long estimate = NEWTON_INTERCEPT + high_product(half_denominator, NEWTON_SLOPE);
     for (int step = 0; step < NEWTON_STEPS; step++)
-        estimate += convert_int_sat(4 * high_product(estimate, NEWTON_ONE - high_product(half_denominator, estimate)));
+        estimate += convert_int_sat(
+            4 * high_product(estimate, NEWTON_ONE - high_product(half_denominator, estimate)));
     const long fraction = high_product(convert_int_sat(2 * estimate), part);
     const long steps = shift_rounding(fraction, SUM_INTEGER_BITS - zeros + 31 - OUTPUT_BITS);
     return min(steps + (long)to.low, (long)to.high) + to.offset;
@@ -40,7 +43,8 @@ FUNCTION float exact_quotient(float dividend, float divisor) {
 }
 
 #define addend(value) exponential(value)
-#define share(value) quantize_to_even(exact_quotient(convert_float_rte(exponential(value)), convert_float_rte(total)), scaling)
+#define share(value) \
+    quantize_to_even(exact_quotient(convert_float_rte(exponential(value)), convert_float_rte(total)), scaling)
 #endif
 
 typedef struct {
@@ -50,20 +54,23 @@ typedef struct {
 
 KERNEL softmax(global const INPUT *restrict input, global const int *restrict exponentials, const float beta,
                const Scaling scaling, KERNEL_PARAMETERS) {
-    const uint item = get_local_id(0), row = GROUP_NUMBER, start = row / STRIDE * LENGTH * STRIDE + row % STRIDE;
+    const uint item = get_local_id(0), row = GROUP_NUMBER,
+               start = row / STRIDE * LENGTH * STRIDE + row % STRIDE;
     DECLARE_SHARED;
     // With a negative beta, the smallest input has the largest exponent.
     const float sign = FLOATS && beta < 0 ? -1 : 1;
 
     float largest = -INFINITY;
-    for (uint index = item; index < LENGTH; index += GROUP_SIZE) largest = fmax(largest, sign * input[start + index * STRIDE]);
+    for (uint index = item; index < LENGTH; index += GROUP_SIZE)
+        largest = fmax(largest, sign * input[start + index * STRIDE]);
     shared->extremes[item] = largest;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int partner = 0; partner < GROUP_SIZE; partner++) largest = fmax(largest, shared->extremes[partner]);
     largest *= sign;
 
     Total total = 0;
-    for (uint index = item; index < LENGTH; index += GROUP_SIZE) total += addend(input[start + index * STRIDE]);
+    for (uint index = item; index < LENGTH; index += GROUP_SIZE)
+        total += addend(input[start + index * STRIDE]);
     shared->totals[item] = total;
     barrier(CLK_LOCAL_MEM_FENCE);
     total = 0;

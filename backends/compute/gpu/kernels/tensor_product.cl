@@ -1,12 +1,14 @@
 // 8-bit convolution on tensor cores. A warp makes 8 * VECTOR channels of 8 * TILES pixels, and a work-group
-// has SPLITS * CHANNEL_WARPS * PIXEL_WARPS warps, of which each SPLITS share out the steps of one sum.
+// has warps for the same channels, so that they find each other's weights in the cache. SPLITS warps may
+// share out the steps of one sum.
 //
 // The order of a sum is free, so each lane's operands are simply the next piece of its pixel, and the weights
-// are packed to match. Operands thus go from the cache straight to registers, with no staging and no barriers.
-// A step takes four pieces. A run is RUN_STEPS steps within one tap, which share their addresses.
+// are packed to match. Operands thus go from the cache straight to registers, with no staging and no
+// barriers. A step takes four pieces. A run is RUN_STEPS steps within one tap, which share their addresses.
 
 #define WARP 32
-#define CHANNEL_GROUPS (PADDED_CHANNELS / (8 * VECTOR * CHANNEL_WARPS))
+#define BLOCKS (PADDED_CHANNELS / (8 * VECTOR))
+#define TEAMS (GROUP_SIZE / (WARP * SPLITS))
 // Weights with an offset need the plain sum of the inputs too, which is one more tile of rows, all ones.
 #define ROW_TILES (VECTOR / 2 + WEIGHT_OFFSETS)
 #define TILE_WORDS (WORDS == 1 ? 1 : 2)
@@ -15,14 +17,15 @@ FUNCTION void multiply_step(int sums[TILES][ROW_TILES][4], const uint *filters, 
     const uint ones[4] = {ONES, ONES, ONES, ONES};
     UNROLLED for (int word = 0; word < WORDS; word += TILE_WORDS)
         UNROLLED for (int tile = 0; tile < TILES; tile++) {
+            const uint *columns = inputs[tile] + word;
             UNROLLED for (int rows = 0; rows < VECTOR / 2; rows++)
-                multiply_tiles(sums[tile][rows], filters + (rows * WORDS + word) * 2, inputs[tile] + word, TILE_WORDS);
-            if (WEIGHT_OFFSETS) multiply_tiles(sums[tile][ROW_TILES - 1], ones, inputs[tile] + word, TILE_WORDS);
+                multiply_tiles(sums[tile][rows], filters + (rows * WORDS + word) * 2, columns, TILE_WORDS);
+            if (WEIGHT_OFFSETS) multiply_tiles(sums[tile][ROW_TILES - 1], ones, columns, TILE_WORDS);
         }
 }
 
-#define EACH_SUM                                         \
-    UNROLLED for (int tile = 0; tile < TILES; tile++)    \
+#define EACH_SUM                                          \
+    UNROLLED for (int tile = 0; tile < TILES; tile++)     \
     UNROLLED for (int rows = 0; rows < ROW_TILES; rows++) \
     UNROLLED for (int entry = 0; entry < 4; entry++)
 
@@ -34,13 +37,14 @@ KERNEL tensor_product(global const uchar *restrict input, global const uchar *re
                       global const uint4 *restrict weights, global const int *restrict terms,
                       const uint pixels, const Scaling scaling, KERNEL_PARAMETERS) {
     const uint item = get_local_id(0), group = GROUP_NUMBER, lane = item % WARP, warp = item / WARP;
-    const uint split = warp % SPLITS, block = group % CHANNEL_GROUPS * CHANNEL_WARPS + warp / SPLITS % CHANNEL_WARPS;
-    const uint first = (group / CHANNEL_GROUPS * PIXEL_WARPS + warp / (SPLITS * CHANNEL_WARPS)) * 8 * TILES;
+    const uint split = warp % SPLITS, block = group % BLOCKS;
+    const uint first = (group / BLOCKS * TEAMS + warp / SPLITS) * 8 * TILES;
     const uint channel = (block * 8 + lane / 4) * VECTOR;
     weights += block * RUNS * RUN_STEPS * (VECTOR * WORDS / 4) * WARP + lane;
 
     Patch patches[TILES];
-    UNROLLED for (int tile = 0; tile < TILES; tile++) patches[tile] = patch_of(min(first + 8 * tile + lane / 4, pixels - 1));
+    UNROLLED for (int tile = 0; tile < TILES; tile++)
+        patches[tile] = patch_of(min(first + 8 * tile + lane / 4, pixels - 1));
     int sums[TILES][ROW_TILES][4];
     EACH_SUM sums[tile][rows][entry] = 0;
     RUN_UNROLLING for (uint turn = 0; turn < RUNS / SPLITS; turn++) {
@@ -51,7 +55,8 @@ KERNEL tensor_product(global const uchar *restrict input, global const uchar *re
         UNROLLED for (int step = 0; step < RUN_STEPS; step++) {
             uint filters[VECTOR * WORDS], inputs[TILES][WORDS];
             load_weights(filters, weights, first_step + step, WARP);
-            UNROLLED for (int tile = 0; tile < TILES; tile++) load_words(inputs[tile], starts[tile] + 4 * PIECE * step, WORDS);
+            UNROLLED for (int tile = 0; tile < TILES; tile++)
+                load_words(inputs[tile], starts[tile] + 4 * PIECE * step, WORDS);
             multiply_step(sums, filters, inputs);
         }
     }
@@ -79,7 +84,8 @@ KERNEL tensor_product(global const uchar *restrict input, global const uchar *re
     UNROLLED for (int column = 0; column < 2 * TILES; column++) {
         const uint pixel = first + column / 2 * 8 + lane % 4 * 2 + column % 2;
         int own[VECTOR];
-        UNROLLED for (int row = 0; row < VECTOR; row++) own[row] = sums[column / 2][row / 2][row % 2 * 2 + column % 2];
+        UNROLLED for (int row = 0; row < VECTOR; row++)
+            own[row] = sums[column / 2][row / 2][row % 2 * 2 + column % 2];
         VALUE values[VECTOR];
         scale_sums(values, own, sums[column / 2][ROW_TILES - 1][column % 2], &channels, scaling);
         if (pixel < pixels && channel < CHANNELS)

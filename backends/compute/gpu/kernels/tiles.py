@@ -45,13 +45,12 @@ class ProductTile(NamedTuple):
 
 
 class WarpTile(NamedTuple):
-    """The parameters of `tensor_product.cl`."""
+    """The parameters of `tensor_product.cl`. A work-group has `teams` of `splits` warps."""
 
     vector: int
     tiles: int
     splits: int
-    channel_warps: int
-    pixel_warps: int
+    teams: int
     unrolled_steps: int
 
 
@@ -86,15 +85,15 @@ def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> 
     # registers for the next step's operands. Small work-groups spread the few warps evenly.
     if wide and steps >= 16 and not weight_offsets and warps(8, 7) >= 2 * units:
         splits = _splits(warps(8, 7), 4 * units, steps, 2)
-        return WarpTile(8, 7, splits, 1, 2 // splits, 2)
+        return WarpTile(8, 7, splits, 2 // splits, 2)
     if wide and warps(8, 4) >= 8 * units:
-        return WarpTile(8, 4, 1, 1, 2, 2)
+        return WarpTile(8, 4, 1, 2, 2)
     if warps(4, 4) >= 12 * units:
-        return WarpTile(4, 4, 1, 1, 4, 4)
+        return WarpTile(4, 4, 1, 4, 4)
     # What is left cannot fill the device, and waits for memory: many warps, each with all its loads in flight.
     tiles = 4 if warps(4, 4) >= 4 * units else 2 if warps(4, 2) >= 4 * units else 1
     splits = _splits(warps(4, tiles), 8 * units, steps, 8)
-    return WarpTile(4, tiles, splits, 1, group_size(device) // WARP // splits, 8 // tiles + 1)
+    return WarpTile(4, tiles, splits, group_size(device) // WARP // splits, 8 // tiles + 1)
 
 
 def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
@@ -111,14 +110,12 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
         "WORDS": words,
         "TILES": tile.tiles,
         "SPLITS": tile.splits,
-        "CHANNEL_WARPS": tile.channel_warps,
-        "PIXEL_WARPS": tile.pixel_warps,
         "RUNS": runs,
         "RUN_STEPS": run_steps,
         "RUN_UNROLLING": f'_Pragma("unroll {unrolling}")',
     }
     warps = divide_up(shape.channels, 8 * tile.vector) * round_up(
-        divide_up(shape.pixels, 8 * tile.tiles), tile.pixel_warps
+        divide_up(shape.pixels, 8 * tile.tiles), tile.teams
     )
     return ProductTile(
         "tensor_product",
@@ -126,7 +123,7 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
         WeightLayout(tile.vector, words, runs * run_steps, 4, 8),
         defines,
         warps * tile.splits * WARP,
-        tile.splits * tile.channel_warps * tile.pixel_warps * WARP,
+        tile.splits * tile.teams * WARP,
     )
 
 

@@ -40,14 +40,14 @@ FUNCTION void store_words(const uint *words, global void *start, int count) {
 
 // If ALIGNED, vectors are whole and start at a multiple of their size. Otherwise only `count` elements exist.
 #define IN_WORDS(type) (ALIGNED && sizeof(type) == 1 && VECTOR % 4 == 0)
-#define LOAD_VECTOR(type, values, start, count)                          \
-    if (IN_WORDS(type)) {                                                \
-        uint words[4];                                                   \
-        load_words(words, start, VECTOR / 4);                            \
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++)               \
-            values[lane] = (type)(words[lane / 4] >> lane % 4 * 8);      \
-    } else {                                                             \
-        UNROLLED for (int lane = 0; lane < VECTOR; lane++)               \
+#define LOAD_VECTOR(type, values, start, count)                           \
+    if (IN_WORDS(type)) {                                                 \
+        uint words[4];                                                    \
+        load_words(words, start, VECTOR / 4);                             \
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                \
+            values[lane] = (type)(words[lane / 4] >> lane % 4 * 8);       \
+    } else {                                                              \
+        UNROLLED for (int lane = 0; lane < VECTOR; lane++)                \
             values[lane] = ALIGNED || lane < (count) ? (start)[lane] : 0; \
     }
 
