@@ -193,7 +193,7 @@ def test_weights_quantized_in_blocks(target, dtype, low, bits):
     scales = sketch.rng.uniform(-0.3, 0.3, (70, 3)) / 2**bits
     constants = [*map(Tensor.constant, (weights.astype(dtype), np.float32(scales), np.float32(offsets)))]
     results = [
-        sketch.add(BlockwiseDense(), [sketch.input(shape), *constants]) for shape in ((2, 96), (3, 89, 96))
+        sketch.add(BlockwiseDense(), [sketch.input(shape), *constants]) for shape in ((1, 96), (3, 19, 96))
     ]
     assert [name.split("_")[1] for name in check(target, sketch, *results)] == [f"{bits}bit"] * 2
 

@@ -23,6 +23,10 @@ _PIECE_ENTRIES = 5
 Sums = list[list[Value]]
 
 
+def as_rows(sums: list[Value], vectors: int) -> Sums:
+    return [sums[first : first + vectors] for first in range(0, len(sums), vectors)]
+
+
 def sum_tile(
     products: Products,
     initial: Sums,
@@ -46,7 +50,7 @@ def sum_tile(
             for index, weight in enumerate(weights, number * vectors):
                 sums[index] = products.accumulate(sums[index], activations, weight)
         word.values = [offset + row_step, columns + column_step, *sums]
-    return [word.values[first : first + vectors] for first in range(2, len(word.values), vectors)]
+    return as_rows(word.values[2:], vectors)
 
 
 def store_tile(address: Value, sums: Sums, pitch: int) -> None:
@@ -158,14 +162,9 @@ class MatMul(Kernel):
     def variant(self) -> str:
         return f"matmul_{self.products.label}_{self.rows}x{self.vectors}"
 
-    def _columns(self, packed: Value) -> Value:
-        """The address of a block of columns, as `_sums` reads them."""
-        return packed
-
-    def _sums(self, code: Emitter, first_row: Value, count: Value, block: Value) -> Sums:
+    def _sums(self, code: Emitter, numbers: list[Value], block: Value) -> Sums:
+        """The products of the left rows with these numbers and a packed block."""
         products, depth = self.products, code.integer("depth")
-        # A short tile repeats its last row.
-        numbers = [first_row + (count - 1).at_most(row) for row in range(self.rows)]
         initial = [load_row(block, products, self.vectors)] * self.rows
         if self.has_row_terms:
             terms = [(code.pointer("row_terms") + number * WORD_BYTES).load(I32) for number in numbers]
@@ -197,8 +196,10 @@ class MatMul(Kernel):
         with code.loop(code.integer("begin"), code.integer("end")) as item:
             piece = code.pointer("pieces") + item.index * (4 * _PIECE_ENTRIES)
             left_row, output_row, rows, block, column = map(piece.entry, range(_PIECE_ENTRIES))
-            packed = self._columns(code.pointer("packed") + block * code.integer("block_bytes"))
+            packed = code.pointer("packed") + block * code.integer("block_bytes")
             with code.loop(0, rows, self.rows) as tile:
                 count = (rows - tile.index).at_most(self.rows)
-                sums = self._sums(code, left_row + tile.index, count, packed)
+                # A short tile repeats its last row.
+                numbers = [left_row + tile.index + (count - 1).at_most(row) for row in range(self.rows)]
+                sums = self._sums(code, numbers, packed)
                 self._finish_tile(code, sums, output_row + tile.index, count, column)

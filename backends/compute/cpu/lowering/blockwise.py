@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Given
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch, Scratch, constant
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch, constant
 from armnn_py.backends.compute.cpu.kernels.blockwise import BlockwiseMatMul
 from armnn_py.backends.compute.cpu.kernels.products import Products
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
@@ -17,9 +17,8 @@ from armnn_py.backends.compute.functions.blockwise import BlockwiseDenseLayer
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array
 
-# Up to this many rows, widening the weights again for each is quicker than saving them.
-_FEW_ROWS = 2
-_ROWS_SHARING_A_PANEL = 256
+# A narrow tile leaves registers for the scales, and a tall one shares the work of widening.
+_VECTORS, _REGISTERS_PER_ROW = 2, 4
 # The most fields that a word holds.
 _SPAN_UNIT = 8
 
@@ -57,9 +56,8 @@ def _dense(function: BlockwiseDenseLayer, workload: Workload, context: Context) 
     channels, depth = weights.shape
     rows = elements_of(source) // depth
     tiling = Tiling.of((rows, depth), (depth, channels), Products.FLOAT, context.target)
-    tiling = replace(
-        tiling, tile_rows=1 if rows <= _FEW_ROWS else tiling.tile_rows, piece_rows=_ROWS_SHARING_A_PANEL
-    )
+    tile_rows = 1 if rows == 1 else context.target.registers // _REGISTERS_PER_ROW
+    tiling = replace(tiling, vectors=_VECTORS, tile_rows=tile_rows)
 
     def launches(destination: Tensor, ending: Ending) -> list[Launch]:
         key = ("blockwise", id(scales), id(offsets))
@@ -72,7 +70,7 @@ def _dense(function: BlockwiseDenseLayer, workload: Workload, context: Context) 
             "packed": packed.words,
             "block_bytes": packed.words[0].nbytes,
         }
-        arguments |= {"span": depth // scales.shape[1], "panel": Scratch(tiling.block_bytes)}
+        arguments["span"] = depth // scales.shape[1]
         return [tiling.launch(kernel, arguments, destination, ending)]
 
     return [Producer(output, [source], Given("sum"), launches)]

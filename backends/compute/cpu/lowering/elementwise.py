@@ -8,7 +8,7 @@ from armnn_py.backends.compute.cpu.expressions import Expression, Read, TableAdd
 from armnn_py.backends.compute.cpu.kernel import as_stored, constant, storage_shift
 from armnn_py.backends.compute.cpu.kernels import arithmetic, functions, logic
 from armnn_py.backends.compute.cpu.kernels.finishing import ELEMENT_TYPES
-from armnn_py.backends.compute.cpu.lowering import requantization
+from armnn_py.backends.compute.cpu.lowering import estimates, requantization
 from armnn_py.backends.compute.cpu.lowering.context import Context, encoding_key, lowers
 from armnn_py.backends.compute.cpu.lowering.requantization import (
     centered,
@@ -274,7 +274,8 @@ def _binary_value(function: EltwiseLayer, workload: Workload, context: Context) 
 
 @lowers(EltwiseLayer)
 def _binary(function: EltwiseLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    return as_map(workload, _binary_value(function, workload, context))
+    value = _binary_value(function, workload, context)
+    return as_map(workload, value and estimates.with_estimate(value, function, workload))
 
 
 @lowers(CastLayer)
