@@ -1,6 +1,5 @@
 """Changing a graph's inputs and outputs as the options ask. The parsed graph is left as it is."""
 
-import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,6 +15,8 @@ from armnn_py.runtime.options import Options
 
 
 def unknown_name(kind: str, name: object, known: Collection[str]) -> InputError:
+    import difflib
+
     shown = difflib.get_close_matches(str(name), known, cutoff=0) if len(known) > 8 else known
     hint = "the nearest are" if len(known) > 8 else "it has"
     return InputError(f"the model has no {kind} {name!r}; {hint} {', '.join(map(repr, shown)) or 'none'}")

@@ -10,24 +10,27 @@ from armnn_py.errors import InputError, LimitError, ModelError, UnsupportedError
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.runtime.collector import patient_collector
 from armnn_py.runtime.edges import adapted, example_shapes, unknown_name
-from armnn_py.runtime.inputs import Inputs, arranged, is_on_device
+from armnn_py.runtime.inputs import Inputs, arranged, is_on_device, lone_input
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.placement import Placement, create_backends
-from armnn_py.runtime.plan import Plan, Planner
+from armnn_py.runtime.plan import Plan, Planner, Program
 from armnn_py.runtime.source import Source
 
 _ndarray = np.ndarray
 
 
 class _Latest(NamedTuple):
-    plan: Plan | None = None
+    """The shapes of the latest call, or those tried at load."""
+
     shapes: Sequence[Shape | None] | None = None
+    program: Program | None = None
 
 
 def _are_the_files_own(shapes: dict[str, Shape], graph: Graph) -> bool:
-    """Whether the model must work on these shapes: they are fixed, but for a batch size that the file gives."""
+    """Whether the model must work on these shapes: all is fixed but a batch size, which the file gives."""
     return all(
         tensor.info.shape.is_static
         or (None not in tensor.info.shape[1:] and graph.example_shapes.get(name) == shapes[name])
@@ -41,6 +44,7 @@ class Model:
     `graph` is the parsed graph, and `state` has the arrays that carry over to the next call.
     """
 
+    @patient_collector()
     def __init__(self, source: Source, options: Options, graph: Graph | None = None) -> None:
         self._source, self.options = source, options
         self.backends = create_backends(options)
@@ -52,10 +56,13 @@ class Model:
             graph = adapted(self.graph, options)
             self.inputs = {name: tensor.info for name, tensor in graph.inputs.items()}
             self._planner = Planner(graph, self.backends, options)
-            self._latest = _Latest(self._first_plan(graph))
+            self._latest = _Latest()
+            plan = self._first_plan(graph)
         # The shape and type that a lone array must have to skip the checks, what runs it, and a lone output.
         self._shortcut: tuple[Shape | None, Any, Any, str | None] = (None, None, None, None)
-        self.outputs = {name: self._output_info(name, tensor.info) for name, tensor in graph.outputs.items()}
+        self.outputs = {
+            name: self._output_info(name, tensor.info, plan) for name, tensor in graph.outputs.items()
+        }
         self._output_names = tuple(self.outputs)
 
     @property
@@ -67,14 +74,16 @@ class Model:
         if (shapes := example_shapes(graph)) is None:
             return None
         try:
-            return self._planner.plan(list(shapes.values()), compiled=self._is_static)
+            plan = self._planner.plan(list(shapes.values()), compiled=self._is_static)
         except ModelError as failure:
             if _are_the_files_own(shapes, graph) or isinstance(failure, UnsupportedError | LimitError):
                 raise
             return None  # The guess, such as an image of one pixel, may be all that is wrong.
+        self._latest = _Latest(list(shapes.values()))
+        return plan
 
-    def _output_info(self, name: str, declared: TensorInfo) -> TensorInfo:
-        planned = self._latest.plan.graph.outputs[name].info.shape if self._latest.plan else None
+    def _output_info(self, name: str, declared: TensorInfo, plan: Plan | None) -> TensorInfo:
+        planned = plan.graph.outputs[name].info.shape if plan else None
         if self._is_static and planned is not None and planned.is_static:
             return declared.with_shape(planned)
         is_declared = name in self.graph.outputs and not (self.options.shapes or self.options.batch)
@@ -87,34 +96,35 @@ class Model:
     def run(self, inputs: Inputs) -> dict[str, Array]:
         """Takes one array, a list in input order, or a dict by name. The caller owns the results."""
         shape, dtype, run, only_output = self._shortcut
-        if type(inputs) is _ndarray and inputs.shape == shape and inputs.dtype == dtype:
+        lone = inputs if type(inputs) is _ndarray else lone_input(inputs, self.inputs)
+        if type(lone) is _ndarray and lone.shape == shape and lone.dtype == dtype:
             if only_output is not None:
-                return {only_output: run((inputs,))[0]}
-            return dict(zip(self._output_names, run((inputs,))))
+                return {only_output: run((lone,))[0]}
+            return dict(zip(self._output_names, run((lone,))))
         arrays = arranged(inputs, self.inputs)
-        plan = self._plan_for_call(
+        program = self._program_for_call(
             [None if info.containers else array.shape for info, array in zip(self.inputs.values(), arrays)]
         )
-        if not plan.takes_device_arrays:
+        if not program.takes_device_arrays:
             arrays = [np.asarray(array) if is_on_device(array) else array for array in arrays]
         if not self._initial_state:
-            return dict(zip(self._output_names, plan.run(arrays)))
+            return dict(zip(self._output_names, program.run(arrays)))
         with self._state_lock.current:
-            results = plan.run([*arrays, *self.state])
+            results = program.run([*arrays, *self.state])
             self.state = results[len(self._output_names) :]
         return dict(zip(self._output_names, results))
 
-    def _plan_for_call(self, shapes: list[Shape | None]) -> Plan:
-        plan, latest_shapes = self._latest
-        if plan is not None and shapes == latest_shapes:
-            return plan
+    def _program_for_call(self, shapes: list[Shape | None]) -> Program:
+        latest_shapes, program = self._latest
+        if program is not None and shapes == latest_shapes:
+            return program
         with blame(self._source.label):
-            plan = self._planner.plan(shapes)
-        self._latest = _Latest(plan, shapes)
+            program = self._planner.program(shapes)
+        self._latest = _Latest(shapes, program)
         if len(shapes) == 1 and shapes[0] is not None and not self._initial_state:
             (info,), names = self.inputs.values(), self._output_names
-            self._shortcut = (shapes[0], info.dtype, plan.run, names[0] if len(names) == 1 else None)
-        return plan
+            self._shortcut = (shapes[0], info.dtype, program.run, names[0] if len(names) == 1 else None)
+        return program
 
     def arrange(self, inputs: Inputs) -> list[Array]:
         """The arrays that `run` would use, checked and in order."""
@@ -128,10 +138,7 @@ class Model:
     def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
         """The compiled plan for inputs of these shapes, or for those of the latest call."""
         if shapes is None:
-            sources = self._latest_plan().graph.inputs.values()
-            return self._planner.plan(
-                [each.info.shape if each.info.shape.has_rank else None for each in sources]
-            )
+            return self._latest_plan(compiled=True)
         wanted = [tuple(shape) for shape in shapes]
         admitted = [
             None not in shape and info.shape.admits(shape)
@@ -144,15 +151,16 @@ class Model:
         with blame(self._source.label):
             return self._planner.plan(wanted)
 
-    def _latest_plan(self) -> Plan:
-        if self._latest.plan is None:
+    def _latest_plan(self, compiled: bool) -> Plan:
+        if (shapes := self._latest.shapes) is None:
             raise InputError("the model's shapes are not known yet: run it first, or load it with `shapes`")
-        return self._latest.plan
+        with blame(self._source.label):
+            return self._planner.plan(shapes, compiled)
 
     @property
     def placement(self) -> list[Placement]:
         """Where each layer runs, for the shapes of the latest call."""
-        return self._latest_plan().placement
+        return self._latest_plan(compiled=False).placement
 
     def with_options(self, **changes: Any) -> "Model":
         """The same model with other options of `load`, and fresh state. The file is not parsed again."""

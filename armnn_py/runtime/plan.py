@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from armnn_py.backends.interface import Backend, Executable
 from armnn_py.graph.graph import Graph
@@ -10,76 +11,113 @@ from armnn_py.numerics.encoding import Shape
 from armnn_py.passes.constants import DerivedConstants
 from armnn_py.passes.optimize import optimized, with_unique_names
 from armnn_py.passes.specialize import specialize
+from armnn_py.runtime.collector import patient_collector
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.placement import place
 from armnn_py.runtime.steps import Step, StepRunner, compile_steps
 
-CACHED_PLANS = 64
-# Each plan keeps its buffers, so fewer large ones are kept; but always two, to let shapes alternate.
-_CACHED_BYTES = 512 << 20
+CACHED_PROGRAMS = 256
+# Each program keeps its buffers, so fewer large ones are kept; but always two, to let shapes alternate.
+_CACHED_BYTES = 128 << 20
+
+
+Shapes = tuple[Shape | None, ...]
+
+
+class Program(NamedTuple):
+    """`run` takes the graph's sources and returns its results, unchecked, as arrays that the caller owns."""
+
+    run: Executable
+    takes_device_arrays: bool
+    activation_bytes: int
 
 
 class Plan:
-    """`run` takes the graph's sources and returns its results, unchecked, as arrays that the caller owns."""
+    """The graph before and after the passes, and where its layers run. `compile` adds `steps` and `program`."""
 
     steps: list[Step]
-    run: Executable
+    program: Program
 
     def __init__(self, unoptimized_graph: Graph, graph: Graph, backends: Mapping[str, Backend]) -> None:
         self.unoptimized_graph, self.graph = unoptimized_graph, graph
         self.activation_bytes = verify_memory(graph)
         self.placement = place(graph.layers, backends.values())
-        self.is_compiled = self.takes_device_arrays = False
+
+    @property
+    def run(self) -> Executable:
+        return self.program.run
 
     def compile(self, backends: Mapping[str, Backend], options: Options) -> None:
+        if hasattr(self, "program"):
+            return
         self.steps = steps = compile_steps(self.graph, self.placement, backends)
+        # Only the runner checks that the state for the next call has the planned shape.
+        keeps_shapes = all(state.before.info.shape == state.after.info.shape for state in self.graph.states)
         edges = [(step.inputs, step.outputs) for step in steps]
-        if edges == [(self.graph.sources, self.graph.results)] and steps[0].is_compiled:
-            self.run = steps[0].run
-            self.takes_device_arrays = backends[self.placement[0].backend].takes_device_arrays
-        else:
-            self.run = StepRunner(self.graph, steps, options.limits)
-        self.is_compiled = True
+        is_one_call = (
+            edges == [(self.graph.sources, self.graph.results)] and steps[0].is_compiled and keeps_shapes
+        )
+        run = steps[0].lean if is_one_call else StepRunner(self.graph, steps, options.limits)
+        on_device = is_one_call and backends[self.placement[0].backend].takes_device_arrays
+        self.program = Program(run, on_device, self.activation_bytes)
 
 
 class Planner:
-    """Makes the plans of one model, one at a time, and keeps the most recently used."""
+    """Makes the plans of one model, one at a time.
+
+    Only the programs are kept for long. A plan's graphs are thousands of small objects, which would
+    lengthen every pause of Python's collector; they are made again when someone asks to see them.
+    """
 
     def __init__(self, graph: Graph, backends: Mapping[str, Backend], options: Options) -> None:
         self._graph, self._backends, self._options = graph, backends, options
         self._constants = DerivedConstants()
-        self._plans: OrderedDict[tuple[Shape | None, ...], Plan] = OrderedDict()
+        self._programs: OrderedDict[Shapes, Program] = OrderedDict()
+        # The latest plan also keeps the derived weights alive for the next.
+        self._latest: tuple[Shapes, Plan] | None = None
         self._cache_lock, self._planning_lock = ForkSafeLock(), ForkSafeLock()
 
-    def plan(self, shapes: Sequence[Shape | None], compiled: bool = True) -> Plan:
+    def program(self, shapes: Sequence[Shape | None]) -> Program:
+        """A call with known shapes does not wait while another thread compiles."""
         key = tuple(shapes)
-        # Calls with known shapes do not wait while another thread compiles.
-        if (plan := self._cached(key)) and plan.is_compiled:
-            return plan
-        with self._planning_lock.current, self._options.limits.applied():
-            plan = self._cached(key) or self._placed(key)
-            if compiled and not plan.is_compiled:
+        if program := self._cached(key):
+            return program
+        with self._planning_lock.current:
+            return self._cached(key) or self._plan(key, compiled=True).program
+
+    def plan(self, shapes: Sequence[Shape | None], compiled: bool = True) -> Plan:
+        with self._planning_lock.current:
+            return self._plan(tuple(shapes), compiled)
+
+    def _plan(self, key: Shapes, compiled: bool) -> Plan:
+        with self._options.limits.applied(), patient_collector():
+            if self._latest is None or self._latest[0] != key:
+                self._latest = key, self._placed(key)
+            plan = self._latest[1]
+            if compiled:
                 plan.compile(self._backends, self._options)
-            with self._cache_lock.current:
-                self._plans[key] = plan
-                while self._is_overfull():
-                    self._plans.popitem(last=False)
+                self._remember(key, plan.program)
         return plan
+
+    def _placed(self, shapes: Shapes) -> Plan:
+        specialized = specialize(self._graph, shapes, self._constants)
+        graph = optimized(specialized, self._constants) if self._options.optimize else specialized
+        return Plan(specialized, with_unique_names(graph), self._backends)
+
+    def _cached(self, key: Shapes) -> Program | None:
+        with self._cache_lock.current:
+            if program := self._programs.get(key):
+                self._programs.move_to_end(key)
+        return program
+
+    def _remember(self, key: Shapes, program: Program) -> None:
+        with self._cache_lock.current:
+            self._programs[key] = program
+            self._programs.move_to_end(key)
+            while self._is_overfull():
+                self._programs.popitem(last=False)
 
     def _is_overfull(self) -> bool:
-        held = sum(plan.activation_bytes for plan in self._plans.values())
-        return len(self._plans) > (CACHED_PLANS if held <= _CACHED_BYTES else 2)
-
-    def _cached(self, key: tuple[Shape | None, ...]) -> Plan | None:
-        with self._cache_lock.current:
-            if plan := self._plans.get(key):
-                self._plans.move_to_end(key)
-        return plan
-
-    def _placed(self, shapes: Sequence[Shape | None]) -> Plan:
-        specialized = specialize(self._graph, shapes, self._constants)
-        graph = with_unique_names(
-            optimized(specialized, self._constants) if self._options.optimize else specialized
-        )
-        return Plan(specialized, graph, self._backends)
+        held = sum(program.activation_bytes for program in self._programs.values())
+        return len(self._programs) > (CACHED_PROGRAMS if held <= _CACHED_BYTES else 2)

@@ -22,11 +22,12 @@ class Step(NamedTuple):
     outputs: list[Tensor]
     finished: list[Tensor]
     placement: list[Placement]
+    is_compiled: bool  # Compiled kernels return new arrays of the planned shapes; NumPy's may return views.
 
     @property
-    def is_compiled(self) -> bool:
-        """Compiled kernels return new arrays of the planned shapes; NumPy's may return views."""
-        return self.placement[0].kernel != "numpy"
+    def lean(self) -> Executable:
+        """The same call as `run`, without what only profiles and listings need."""
+        return getattr(self.run, "lean", self.run)
 
 
 def _in_order(tensors: list[Tensor], wanted: list[Tensor]) -> list[Tensor]:
@@ -57,7 +58,7 @@ def compile_steps(
             executable = backends[run[0].backend].compile(
                 [placed.accepted for placed in run], inputs, outputs
             )
-        steps.append(Step(executable, inputs, outputs, finished, run))
+        steps.append(Step(executable, inputs, outputs, finished, run, run[0].kernel != "numpy"))
     return steps[::-1]
 
 
@@ -75,7 +76,8 @@ class StepRunner:
     """Runs steps in turn, and frees each tensor after its last reader."""
 
     def __init__(self, graph: Graph, steps: Sequence[Step], limits: Limits) -> None:
-        self._sources, self._steps, self._limits = graph.sources, steps, limits
+        self._sources, self._states, self._limits = graph.sources, graph.states, limits
+        self._steps = [step._replace(run=step.lean, placement=[]) for step in steps]  # Lets the graph go.
         fresh = {tensor for step in steps if step.is_compiled for tensor in step.outputs}
         self._results = []
         for tensor in graph.results:
@@ -91,6 +93,8 @@ class StepRunner:
                     _check_result(tensor, values[tensor])
                 for tensor in step.finished:
                     del values[tensor]
+        for state in self._states:
+            _check_result(state.before, value_of(state.after, values))
         with blame("copying the outputs"):
             return [
                 values[each] if is_fresh else unpack(value_of(each, values), each.info.containers)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import armnn_py
+from armnn_py.runtime import plan
 from tests.runtime.models import CLASSIFIER, convolutions
 from tests.sketch import random_inputs
 
@@ -50,7 +51,8 @@ def usage():
 
 
 def growth(name, count):
-    """What the second half of the calls adds; the first fills the caches."""
+    """What the second half of the calls adds; the first fills the caches, which a short soak makes smaller."""
+    plan.CACHED_PROGRAMS = min(plan.CACHED_PROGRAMS, count // 4)
     call, readings = globals()[name](), []
     for _ in range(2):
         for _ in range(count // 2):

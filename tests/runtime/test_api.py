@@ -11,7 +11,7 @@ from armnn_py.graph.operators.indexing import NonZero
 from armnn_py.graph.operators.movement import Reshape, Slice, Transpose
 from armnn_py.graph.operators.reducing import Softmax
 from armnn_py.graph.operators.weighted import FullyConnected
-from armnn_py.runtime.plan import CACHED_PLANS
+from armnn_py.runtime.plan import CACHED_PROGRAMS
 from tests.runtime.models import CLASSIFIER, ROOT, accumulator, convolutions, difference, only
 from tests.sketch import Sketch, int8, random_array, random_inputs
 
@@ -106,14 +106,16 @@ def test_the_caller_owns_every_output(backends):
     assert all(array.flags.writeable and array.flags.c_contiguous for array in arrays)
 
 
-def test_plans_are_kept_by_shape_and_the_oldest_go():
+def test_programs_are_kept_by_shape_and_the_oldest_go():
     model = armnn_py.load(difference((None, 3)), ["CpuRef"])
     assert model.inputs["a"].shape == (None, 3)
-    first, second = (weakref.ref(model.plan([(rows, 3)] * 2)) for rows in (1, 2))
-    for rows in range(3, CACHED_PLANS + 3):
-        assert model.plan([(1, 3)] * 2) is first()
-        assert only(model.run([np.ones((rows, 3), np.float32)] * 2)).shape == (rows, 3)
-    assert second() is None
+    first, second = (weakref.ref(model.plan([(rows, 3)] * 2).run) for rows in (1, 2))
+    for rows in range(3, CACHED_PROGRAMS + 3):
+        for each in (1, rows):
+            assert only(model.run([np.ones((each, 3), np.float32)] * 2)).shape == (each, 3)
+    assert (first() is None, second() is None) == (False, True)
+    model.run([A[:1], B[:1]])
+    assert model.placement[0].accepted.layer.outputs[0].info.shape == (1, 3)
 
 
 def test_all_plans_have_the_very_same_weights():
@@ -122,14 +124,14 @@ def test_all_plans_have_the_very_same_weights():
     model = model.with_options(shapes={name: (None, *info.shape[1:])})
     one, two = (
         [
-            id(tensor.data)
+            tensor.data
             for layer in model.plan([(batch, *info.shape[1:])]).graph.layers
             for tensor in layer.inputs
             if tensor and tensor.data is not None
         ]
         for batch in (1, 2)
     )
-    assert one == two
+    assert list(map(id, one)) == list(map(id, two))
     assert len(one) > 4
 
 
