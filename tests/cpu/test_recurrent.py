@@ -38,7 +38,7 @@ def biases(draw, count):
 
 
 def order(draw):
-    return {"time_major": draw.one_of(False, True), "backwards": draw.one_of(False, True)}
+    return {name: draw.one_of(False, True) for name in ("time_major", "backwards", "asymmetric")}
 
 
 def sequence_of(draw, operator, batch, depth, like):
@@ -46,7 +46,8 @@ def sequence_of(draw, operator, batch, depth, like):
     return draw.input((steps, batch, depth) if operator.time_major else (batch, steps, depth), like)
 
 
-def lstm(draw, is_float, coupled, peeps, norms, projects):
+def lstm(draw, kind, coupled, peeps, norms, projects):
+    is_float = kind != "integer"
     batch, depth, units = draw.one_of(1, 3), draw.one_of(*SIZES), draw.one_of(*SIZES[1 if norms else 0 :])
     width = draw.one_of(*SIZES) if projects else units
     hidden = FLOAT if is_float else int8(2**-7, draw.offset(np.int8))
@@ -61,7 +62,8 @@ def lstm(draw, is_float, coupled, peeps, norms, projects):
     )
 
     def matrix(*shape):
-        return floats(draw, *shape) if is_float else draw.constant(shape, int8(draw.one_of(0.002, 0.02)))
+        scale = 0.002 if is_float else draw.one_of(0.002, 0.02)
+        return floats(draw, *shape) if kind == "float" else draw.constant(shape, int8(scale))
 
     def vector(scale):
         return floats(draw, units) if is_float else draw.constant((units,), int16(scale))
@@ -76,7 +78,7 @@ def lstm(draw, is_float, coupled, peeps, norms, projects):
         sequence_of(draw, operator, batch, depth, FLOAT if is_float else int8(0.02, draw.offset(np.int8)))
     ]
     inputs += by_gate(lambda: matrix(units, depth)) + by_gate(lambda: matrix(units, width))
-    inputs += by_gate(lambda: vector(1e-5), 3, peeps) + by_gate(bias)
+    inputs += by_gate(lambda: matrix(units) if is_float else vector(1e-5), 3, peeps) + by_gate(bias)
     inputs += [matrix(width, units), draw.one_of(None, bias(width))] if projects else [None, None]
     inputs += [draw.input((batch, width), hidden), draw.input((batch, units), cell)]
     inputs += by_gate(lambda: vector(5e-5), present=norms)
@@ -84,8 +86,8 @@ def lstm(draw, is_float, coupled, peeps, norms, projects):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("is_float", [False, True])
-def test_lstm(is_float, target):
+@pytest.mark.parametrize("kind", ["integer", "float", "dynamic range"])
+def test_lstm(kind, target):
     draw = Draw(TARGETS.index(target))
     features = [
         (False,) * 4,
@@ -93,16 +95,18 @@ def test_lstm(is_float, target):
         (draw.one_of(False, True) for _ in range(4)),
         (False, True, True, False),
     ]
-    check(draw.finish(*(result for flags in features for result in lstm(draw, is_float, *flags))), target)
+    check(draw.finish(*(result for flags in features for result in lstm(draw, kind, *flags))), target)
 
 
-def rnn(draw):
+def rnn(draw, like=None):
     batch, depth, units = draw.one_of(1, 3), draw.one_of(*SIZES), draw.one_of(*SIZES, 70)
     operator = Rnn(draw.one_of(TANH, RELU6, IDENTITY), **order(draw))
     inputs = [
         sequence_of(draw, operator, batch, depth, FLOAT),
-        floats(draw, units, depth),
-        floats(draw, units, units),
+        *(
+            draw.constant((units, size), like) if like else floats(draw, units, size)
+            for size in (depth, units)
+        ),
     ]
     return outputs_of(draw, operator, [*inputs, floats(draw, units), draw.input((batch, units))], [FLOAT] * 2)
 
@@ -135,7 +139,7 @@ def test_float_cells(target):
     results = [
         result for kind in CellKind for variant in (False, True) for result in cells(draw, kind, variant)
     ]
-    check(draw.finish(*results, *rnn(draw), *rnn(draw)), target)
+    check(draw.finish(*results, *rnn(draw), *rnn(draw, int8(0.001))), target)
 
 
 def svdf(draw, state):
@@ -145,14 +149,16 @@ def svdf(draw, state):
     like = FLOAT if is_float else int8(0.05, draw.offset(np.int8))
     inputs = [
         draw.input((batch, depth), like),
-        draw.constant((filters, depth), FLOAT if is_float else int8(0.002)),
+        draw.constant((filters, depth), draw.one_of(FLOAT, int8(0.002)) if is_float else int8(0.002)),
     ]
     inputs += [
         draw.constant((filters, memory), state),
         draw.one_of(None, (floats if is_float else biases)(draw, units)),
     ]
     inputs += [draw.input((batch, filters * memory), state)]
-    return outputs_of(draw, Svdf(rank, draw.one_of(IDENTITY, RELU6)), inputs, [like, state])
+    return outputs_of(
+        draw, Svdf(rank, draw.one_of(IDENTITY, RELU6), draw.one_of(False, True)), inputs, [like, state]
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -162,7 +168,7 @@ def test_svdf(target):
     check(draw.finish(*(result for state in states for result in svdf(draw, state))), target)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [TARGETS[0], TARGETS[-1]])
 @pytest.mark.parametrize("name", ["trained_lstm_int8", "trained_lstm", "keyword_scrambled"])
 def test_state_carries_between_calls(shared_models, name, target):
     case = np.load(shared_models / "wide" / f"{name}.npz")

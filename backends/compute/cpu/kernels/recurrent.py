@@ -17,6 +17,7 @@ from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.kernels import functions
 from armnn_py.backends.compute.cpu.kernels.finishing import ELEMENT_TYPES, load_widened, store_up_to
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
+from armnn_py.backends.compute.cpu.kernels.ranges import round_row
 from armnn_py.numerics.recurrent import Nonlinearity
 from armnn_py.numerics.unary import ActivationFunction
 
@@ -171,9 +172,20 @@ class Recurrence(Kernel):
 
 @dataclass(frozen=True)
 class FloatRecurrence(Recurrence):
-    """The first of `squashes` is for gates, the second for a new value, and the third for an LSTM's cell."""
+    """The first of `squashes` is for gates, the second for a new value, and the third for an LSTM's cell.
+
+    With `rounds`, the layer has dynamic range: what meets a matrix is first rounded to 8 bits, in `gated`.
+    """
 
     squashes: tuple[Nonlinearity, ...]
+    rounds: bool = False
+    asymmetric: bool = False
+
+    def multiply(self, matrix: str, vector: Value, count: Value, sums: Value) -> None:
+        if self.rounds:
+            round_row(vector, vector.code.pointer("gated"), count, self.asymmetric)
+            vector = vector.code.pointer("gated")
+        super().multiply(matrix, vector, count, sums)
 
     def squashed(self, index: int, sums: Value) -> Value:
         return squash(self.limited(sums, "sum_limit"), self.squashes[index])

@@ -24,7 +24,7 @@ _KERNELS: dict[CellKind, tuple[type[FloatRecurrence], tuple[str, ...]]] = {
 
 
 def rnn_steps(activation: Nonlinearity, operands: Sequence[Operand | None], target: Target) -> Steps:
-    weights, recurrent, bias = (operand.array for operand in operands[1:4] if operand)
+    weights, recurrent, bias = (operand.real() for operand in operands[1:4] if operand)
     extras = packed_matrix("recurrent", [recurrent], target)
     return Steps(float_filters(weights, bias), Rnn(("hidden",), tuple(extras), (activation,)), extras)
 

@@ -37,15 +37,20 @@ def _projection_bias(parts: LstmInputs[Operand], projection: Operand) -> Array:
 
 
 def _weights(parts: LstmInputs[Operand], target: Target) -> dict[str, Argument]:
+    is_integer = parts.sequence.encoding.is_quantized
+
     def matrix(weights: Operand) -> Array:
-        return weights.centered(np.int16) if weights.encoding.is_quantized else weights.array
+        return weights.centered(np.int16) if is_integer else weights.real()
+
+    def elements(vector: Operand) -> Array:
+        return constant(vector.array if is_integer else vector.real())
 
     extras = packed_matrix(
         "recurrent", [matrix(gate.recurrent_weights) for gate in parts.gates.values()], target
     )
     for name, gate in parts.gates.items():
         vectors = {"peephole": gate.peephole, "norm": gate.norm, "bias": gate.norm and gate.bias}
-        extras |= {f"{name}_{role}": constant(vector.array) for role, vector in vectors.items() if vector}
+        extras |= {f"{name}_{role}": elements(vector) for role, vector in vectors.items() if vector}
     if parts.projection:
         extras |= packed_matrix("projection", [matrix(parts.projection)], target)
         extras["projection_bias"] = constant(_projection_bias(parts, parts.projection))
@@ -54,7 +59,7 @@ def _weights(parts: LstmInputs[Operand], target: Target) -> dict[str, Argument]:
 
 def _float_steps(layer: SequenceLstm, parts: LstmInputs[Operand], target: Target) -> Steps:
     filters = float_filters(
-        np.concatenate([gate.weights.array for gate in parts.gates.values()]), _early_bias(parts)
+        np.concatenate([gate.weights.real() for gate in parts.gates.values()]), _early_bias(parts)
     )
     limits = {"cell_limit": layer.cell_clip, "projection_limit": layer.projection_clip}
     extras = _weights(parts, target) | {name: float(limit) for name, limit in limits.items() if limit > 0}
@@ -130,13 +135,7 @@ def _integer_steps(
 
 
 def lstm_steps(layer: SequenceLstm, operands: list[Operand | None], context: Context) -> Steps | None:
-    """None for a dynamic-range layer, which has no kernel."""
     parts, encodings = LstmInputs.of(operands), [operand and operand.encoding for operand in operands]
     if parts.sequence.encoding.is_quantized:
         return _integer_steps(layer, parts, layer.integer_scales(encodings), context)
-    if (
-        any(encoding and encoding.is_quantized for encoding in encodings)
-        or layer.activation.function not in SQUASHES
-    ):
-        return None
-    return _float_steps(layer, parts, context.target)
+    return _float_steps(layer, parts, context.target) if layer.activation.function in SQUASHES else None

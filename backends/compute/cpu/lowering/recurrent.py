@@ -1,14 +1,16 @@
 """Recurrent functions whose weights are constant."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Read, call, stored_dtype
 from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, constant, stored_offset
-from armnn_py.backends.compute.cpu.kernels.recurrent import SQUASHES, squash
+from armnn_py.backends.compute.cpu.kernels.recurrent import SQUASHES, FloatRecurrence, squash
 from armnn_py.backends.compute.cpu.kernels.svdf import WeighHistory
+from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.cells import cell_steps, rnn_steps
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
 from armnn_py.backends.compute.cpu.lowering.convolution import multiply_rows
@@ -30,7 +32,9 @@ from armnn_py.backends.compute.cpu.operations import Map, Operation, Task, tempo
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
+from armnn_py.backends.compute.functions.dynamic_range import RoundRowsLayer
 from armnn_py.backends.compute.functions.recurrent import LSTMLayer, RecurrentCellLayer, RNNLayer, SVDFLayer
+from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.cells import CellKind
 from armnn_py.numerics.encoding import Array, Encoding, Operand
 from armnn_py.numerics.fixed_point import INT32_MAX, INT32_MIN
@@ -39,8 +43,10 @@ from armnn_py.numerics.recurrent import svdf_requantizations
 from armnn_py.numerics.recurrent_layers import OverSequence
 
 
-def _all_float(workload: Workload) -> bool:
-    return all(is_float(tensor.info.encoding) for tensor in workload.inputs if tensor)
+def _rounded_rows(source: Tensor, asymmetric: bool, context: Context) -> list[Operation]:
+    """The input of a dynamic-range layer, which is then a float layer on its dequantized weights."""
+    rounded = temporary(source.info.shape, source)
+    return lower(Workload(RoundRowsLayer(1, asymmetric), (source,), (rounded,)), context) or []
 
 
 def _state_places(steps: Steps, firsts: Sequence[Argument], lasts: Sequence[Argument]) -> dict[str, Argument]:
@@ -52,27 +58,38 @@ def _state_places(steps: Steps, firsts: Sequence[Argument], lasts: Sequence[Argu
 
 
 def _over_sequence(
-    layer: OverSequence, workload: Workload, steps: Steps | None, target: Target
+    layer: OverSequence, workload: Workload, steps: Steps | None, context: Context
 ) -> list[Operation] | None:
     if steps is None:
         return None
-    history, *lasts = workload.outputs
+    (history, *lasts), sequence, target = workload.outputs, workload.input(0), context.target
     assert isinstance(workload.function, RNNLayer | LSTMLayer)
     firsts = [workload.input(index) for index in workload.function.models[1:]]
-    shares = input_shares(workload.input(0), steps, target)
+    matrices = [
+        tensor
+        for tensor in workload.inputs
+        if tensor and len(tensor.info.shape) == 2 and tensor not in firsts
+    ]
+    are_quantized, rounding = [matrix.info.is_quantized for matrix in matrices], []
+    if isinstance(steps.kernel, FloatRecurrence) and any(are_quantized):
+        if not all(are_quantized):
+            return None
+        steps = steps._replace(kernel=replace(steps.kernel, rounds=True, asymmetric=layer.asymmetric))
+        rounding = _rounded_rows(sequence, layer.asymmetric, context)
+    shares = input_shares(rounding[-1].output if rounding else sequence, steps, target)
     walk = Walk(int(not layer.time_major), int(layer.time_major), layer.backwards)
     places = _state_places(steps, firsts, lasts) | walk.arguments("history", Address(history, 0))
     launch = stepping(steps, shares.output, walk, history.info.shape[-1], places, target)
-    return [shares, Task(history, [shares.output, *firsts], lambda: [launch], lasts)]
+    return [*rounding, shares, Task(history, [shares.output, *firsts], lambda: [launch], lasts)]
 
 
 @lowers(RNNLayer)
 def _rnn(function: RNNLayer, workload: Workload, context: Context) -> list[Operation] | None:
     activation, target = function.info.activation, context.target
-    if not _all_float(workload) or activation.function not in SQUASHES:
+    if activation.function not in SQUASHES:
         return None
     steps = prepared(workload, (0, 4), context, lambda operands: rnn_steps(activation, operands, target))
-    return _over_sequence(function.info, workload, steps, target)
+    return _over_sequence(function.info, workload, steps, context)
 
 
 @lowers(LSTMLayer)
@@ -81,7 +98,7 @@ def _lstm(function: LSTMLayer, workload: Workload, context: Context) -> list[Ope
     steps = prepared(
         workload, variables, context, lambda operands: lstm_steps(function.info, operands, context)
     )
-    return _over_sequence(function.info, workload, steps, context.target)
+    return _over_sequence(function.info, workload, steps, context)
 
 
 def _has_whole_lengths(workload: Workload) -> bool:
@@ -146,7 +163,7 @@ def _prepare_svdf(operands: list[Operand | None], output: Encoding, units: int, 
     )
     if not source.encoding.is_quantized:
         return _Svdf(
-            float_filters(features.array, no_bias), constant(times.real()), constant(bias, np.float32), None
+            float_filters(features.real(), no_bias), constant(times.real()), constant(bias, np.float32), None
         )
     to_state, to_output = svdf_requantizations(
         source.encoding, features.encoding, times.encoding, state.encoding, output
@@ -164,13 +181,15 @@ def _svdf(function: SVDFLayer, workload: Workload, context: Context) -> list[Ope
         context.target,
     )
     encoding, activation = output.info.encoding, function.info.activation
-    if is_float(encoding) and (workload.input(1).info.is_quantized or activation.function not in SQUASHES):
+    if is_float(encoding) and activation.function not in SQUASHES:
         return None
     svdf = prepared(
         workload, (0, 4), context, lambda operands: _prepare_svdf(operands, encoding, units, target)
     )
     if svdf is None or svdf.features is None:
         return None
+    has_dynamic_range = is_float(encoding) and workload.input(1).info.is_quantized
+    rounding = _rounded_rows(source, function.info.asymmetric, context) if has_dynamic_range else []
     features = temporary((batch, filters), state)
     sums = temporary((batch, units), DataType.S32 if svdf.finish else DataType.F32)
     arguments: dict[str, Argument] = {
@@ -191,7 +210,8 @@ def _svdf(function: SVDFLayer, workload: Workload, context: Context) -> list[Ope
     if svdf.finish:
         result = requantize(Read(sums), svdf.finish, (INT32_MIN, INT32_MAX), encoding, target)
     return [
-        multiply_rows(source, features, svdf.features, target),
+        *rounding,
+        multiply_rows(rounding[-1].output if rounding else source, features, svdf.features, target),
         Task(sums, [features, state], lambda: [launch], [next_state]),
         Map(output, [], result),
     ]
