@@ -14,7 +14,7 @@ from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES
 from armnn_py.backends.compute.cpu.lowering.context import Context
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides, permutation
 from armnn_py.backends.compute.cpu.lowering.strides import Axis, grid_offsets
-from armnn_py.backends.compute.cpu.operations import Operation, Task, elements_of
+from armnn_py.backends.compute.cpu.operations import Operation, Task
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Function, Workload
@@ -187,39 +187,32 @@ def _launch(
     queries, keys, values, output = (view.with_rank(rank) for view in views)
     masks = mask.with_rank(rank) if mask else (0,) * rank
     axes = [Axis(size, strides) for size, strides in zip(batch, zip(queries, keys, values, masks, output))]
-    firsts = np.arange(0, query_count, width)
-    axes.append(
-        Axis(len(firsts), tuple(width * pitch for pitch in (queries[-2], 0, 0, masks[-2], output[-2])))
-    )
-    offsets = grid_offsets(axes, 5).reshape(-1, len(firsts), 5)
+    firsts, pitches = np.arange(0, query_count, width), (queries[-2], 0, 0, masks[-2], output[-2])
+    axes.append(Axis(len(firsts), tuple(width * pitch for pitch in pitches)))
+    offsets = grid_offsets(axes, len(pitches)).reshape(-1, len(firsts), len(pitches))
     blocks = index_table(*np.moveaxis(offsets, -1, 0), np.minimum(query_count - firsts, width))
     kernel = Attention(value_depth, masks[-2] != 0, group.zeroes_nans)
     arguments: dict[str, Argument] = {
         **{name: view.tensor for name, view in zip(("queries", "keys", "values", "destination"), views)},
-        **{
-            "query_pitch": queries[-2],
-            "key_pitch": keys[-1],
-            "key_step": keys[-2],
-            "value_pitch": values[-2],
-        },
-        **{"mask_pitch": masks[-1], "destination_pitch": output[-2], "depth": depth, "key_count": key_count},
         "mask": mask.tensor if mask else _NO_MASK,
+        "query_pitch": queries[-2],
+        "key_pitch": keys[-1],
+        "key_step": keys[-2],
+        "value_pitch": values[-2],
+        "mask_pitch": masks[-1],
+        "destination_pitch": output[-2],
         "blocks": blocks,
+        "depth": depth,
+        "key_count": key_count,
         "scale": group.scale,
         "packed": Scratch(round_up(depth, target.lanes) * width * WORD_BYTES),
         "scores": Scratch(KEYS_IN_CHUNK * width * WORD_BYTES),
         "sums": Scratch(width * kernel.sum_pitch(target)),
     }
-    cycles = (
-        len(blocks) * key_count * width / target.lanes * ((depth + value_depth) / 2 + _EXPONENTIAL_CYCLES)
-    )
-    return Launch(
-        kernel,
-        arguments,
-        len(blocks),
-        cycles,
-        elements_of(views[-1].tensor) // value_depth * key_count * (depth + value_depth),
-    )
+    score_vectors = len(blocks) * key_count * width / target.lanes
+    cycles = score_vectors * ((depth + value_depth) / 2 + _EXPONENTIAL_CYCLES)
+    multiply_adds = math.prod(batch) * query_count * key_count * (depth + value_depth)
+    return Launch(kernel, arguments, len(blocks), cycles, multiply_adds)
 
 
 def _attention(softmax: Workload, wiring: _Wiring, target: Target) -> dict[Workload, list[Operation]]:

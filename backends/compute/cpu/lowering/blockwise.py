@@ -34,7 +34,7 @@ class _Packed(NamedTuple):
 def _pack(weights: Array, scales: Array, offsets: Array, width: int) -> _Packed:
     lowest = int(weights.min())
     bits = 4 if int(weights.max()) - lowest < 16 else 8
-    fields = np.ascontiguousarray(weights).view(np.uint8) - np.uint8(lowest % 256)
+    fields: Array = np.ascontiguousarray(weights).view(np.uint8) - np.uint8(lowest % 256)
     fields = fields[:, 0::2] | fields[:, 1::2] << 4 if bits == 4 else fields
     parameters = np.stack([scales, offsets - np.float32(lowest)], axis=-1).view(np.int32)
     words = np.concatenate([parameters, fields.view(np.int32).reshape(*scales.shape, -1)], axis=-1)
