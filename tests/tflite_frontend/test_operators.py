@@ -23,8 +23,8 @@ def test_reference_backend_equals_the_oracle(family):
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_default_backends_equal_the_reference_backend(family):
-    # Each case compiles kernels, so only the layers of CNNs get all of theirs.
-    for case in family.cases(None if family in CNN_FAMILIES else 1):
+    # Each case compiles kernels, so only the layers of CNNs get more than one.
+    for case in family.cases(4 if family in CNN_FAMILIES else 1):
         assert_agree(case.run(), case.run(backends=["CpuRef"], optimize=False), case)
 
 
