@@ -10,6 +10,7 @@ from armnn_py.frontends.onnx.lowering.recurrent import recurrent_cells
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Tensor
+from armnn_py.graph.operators.blockwise import BlockwiseDense
 from armnn_py.graph.operators.dynamic_quantization import DequantizeBy, IntegerMatMul
 from armnn_py.graph.operators.indexing import Gather
 from armnn_py.graph.operators.weighted import FullyConnected
@@ -41,7 +42,7 @@ def matmul_n_bits(build: Builder, node: Node) -> Tensor:
     if node.optional(4):
         raise NotImplementedError("g_idx is not supported")
     source, blocks = node.input(0), -(-depth // block_size)
-    stored = Tensor.constant(_unpacked(_constant(node, 1), channels, depth, bits).astype(dtype))
+    fields = _unpacked(_constant(node, 1), channels, depth, bits)
     scales = Tensor.constant(_constant(node, 2).reshape(channels, blocks))
     offsets = (
         _constant(node, 3) if node.optional(3) else np.full((channels, blocks), 2 ** (bits - 1), np.float32)
@@ -51,6 +52,11 @@ def matmul_n_bits(build: Builder, node: Node) -> Tensor:
         if offsets.dtype == np.uint8
         else offsets.reshape(channels, blocks)
     )
+    if source.info.dtype == scales.info.dtype == np.float32 and not (depth % block_size or block_size % 8):
+        operands = [source, Tensor.constant(fields), scales, Tensor.constant(offsets.astype(np.float32))]
+        product, bias = build.add(BlockwiseDense(), operands), node.optional(5)
+        return build.binary(BinaryOperation.Add, product, bias) if bias else product
+    stored = Tensor.constant(fields.astype(dtype))
     if np.array_equal(offsets, offsets.astype(dtype).astype(offsets.dtype)):
         parameters = Parameters(scales, Tensor.constant(offsets.astype(dtype)), 1, block_size)
         weights = parameters.dequantize(build, stored, source.info)
