@@ -41,6 +41,8 @@ def verify_graph(graph: Graph, depth: int = 0) -> int:
                     _use_constant(operand, known)
             for tensor in layer.outputs:
                 _define(tensor, known, "it")
+            if depth:  # The bodies of control flow get no plan, so this is their one chance.
+                _validate(layer)
             for body in subgraphs(layer):
                 count += verify_graph(body, depth + 1)
                 limits.check("layers", count)
@@ -112,10 +114,14 @@ def verify_shape(info: TensorInfo) -> None:
 
 def verify_layer(layer: Layer) -> None:
     """Check a layer whose outputs have the shapes that its operator inferred."""
-    outputs = [tensor.info for tensor in layer.outputs]
-    for info in outputs:
-        verify_shape(info)
-    layer.operator.validate([tensor and tensor.info for tensor in layer.inputs], outputs)
+    for tensor in layer.outputs:
+        verify_shape(tensor.info)
+    _validate(layer)
+
+
+def _validate(layer: Layer) -> None:
+    inputs = [tensor and tensor.info for tensor in layer.inputs]
+    layer.operator.validate(inputs, [tensor.info for tensor in layer.outputs])
 
 
 def _size(tensor: Tensor | None) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from armnn_py.errors import UnsupportedError, blame
 from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.operator import Elementwise, Operator
+from armnn_py.graph.operators.layer_normalization import LayerNormalization
 from armnn_py.graph.operators.lookup import Lookup
 from armnn_py.graph.operators.movement import BroadcastTo, Concat, Pad, Reshape, Slice, Transpose
 from armnn_py.graph.operators.reducing import (
@@ -43,7 +44,7 @@ def _leaves_first_axis(operator: Operator, shape: tuple[int, ...]) -> bool:
             return all(axis % len(shape) for axis in axes)
         case RoundRows(row_rank=row_rank):
             return row_rank < len(shape)
-        case AlongAxis(axis=axis) | ArgMinMax(axis=axis):
+        case AlongAxis(axis=axis) | LayerNormalization(axis=axis) | ArgMinMax(axis=axis):
             return axis % len(shape) != 0
     return isinstance(operator, _PER_SAMPLE) and len(shape) > 1
 

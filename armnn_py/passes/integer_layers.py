@@ -1,6 +1,5 @@
 """Rules that turn Dequantize, float layer, Quantize into one layer on 8-bit integers."""
 
-
 import numpy as np
 
 from armnn_py.errors import ModelError
@@ -77,7 +76,7 @@ def fuse_plain_group(editor: Editor, operator: Quantize, layer: Layer, source: T
 
 def _integer_weights(editor: Editor, operator: Operator, weights: Tensor | None) -> Tensor | None:
     """The stored weights, unless their scales vary within one sum."""
-    if (found := dequantized(editor, weights)) is None:
+    if (found := dequantized(editor, weights)) is None or not found.source.info.shape:
         return None
     stored, info = found.source, found.source.info
     output_axis = (operator.output_channel_axis if isinstance(operator, Weighted) else -1) % len(info.shape)

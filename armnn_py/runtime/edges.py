@@ -1,9 +1,10 @@
 """Changing a graph's inputs and outputs as the options ask. The parsed graph is left as it is."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from armnn_py.errors import InputError, blame
+from armnn_py.errors import InputError, ModelError, blame
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.operators.elementwise import Dequantize, Quantize
@@ -55,17 +56,23 @@ def _with_shapes(graph: Graph, shapes: Mapping[str, Sequence[int | None]]) -> Gr
 
 
 def _with_batch(graph: Graph, batch: int) -> Graph:
+    """Rewriting comes first, as converters mark a batch as free and yet fix it at 1 inside the model."""
     from armnn_py.passes.batching import with_batch
 
     shapes = {name: tensor.info.shape for name, tensor in graph.inputs.items()}
-    if all(shape[:1] in ((None,), (batch,)) for shape in shapes.values()) and not graph.example_shapes:
-        return _with_shapes(graph, {name: (batch, *shape[1:]) for name, shape in shapes.items()})
-    for name, shape in shapes.items():
-        if shape[:1] not in ((None,), (1,)) or None in shape[1:]:
-            raise InputError(
-                f"batch={batch} needs input {name!r} to have a shape like (1, 224, 224, 3), not {shape}"
-            )
-    return with_batch(graph, {name: (1, *shape[1:]) for name, shape in shapes.items()}, batch)
+    is_allowed = all(shape[:1] in ((None,), (batch,)) for shape in shapes.values())
+    misfits = [
+        name for name, shape in shapes.items() if shape[:1] not in ((None,), (1,)) or None in shape[1:]
+    ]
+    if misfits and not is_allowed:
+        raise InputError(
+            f"batch={batch} needs input {misfits[0]!r} to have fixed sizes after a batch of 1,"
+            f" not shape {shapes[misfits[0]]}"
+        )
+    if not misfits:
+        with suppress(ModelError) if is_allowed else nullcontext():
+            return with_batch(graph, {name: (1, *shape[1:]) for name, shape in shapes.items()}, batch)
+    return _with_shapes(graph, {name: (batch, *shape[1:]) for name, shape in shapes.items()})
 
 
 def _keeping(graph: Graph, names: Sequence[str]) -> Graph:

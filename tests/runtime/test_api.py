@@ -240,3 +240,9 @@ def test_input_shapes_can_be_replaced():
     assert model.outputs["y0"].shape == only(model.run(random_inputs(model))).shape == (2, 5, 7, 32)
     with pytest.raises(armnn_py.ModelError, match="Convolution_0"):
         model.with_options(shapes={"image": (2, 5, 7, 31)})
+
+
+def test_a_file_that_leaves_its_batch_free_decides_what_a_batch_means():
+    sketch = Sketch()
+    graph = sketch.finish(sketch.add(Transpose((1, 0)), [sketch.input((None, 3))]))
+    np.testing.assert_array_equal(only(armnn_py.load(graph, batch=2).run(A)), A.T)

@@ -102,6 +102,13 @@ def test_nesting_is_limited():
         armnn_py.load(nested_branches(17))
 
 
+def test_the_layers_of_a_body_are_validated():
+    body, outer = dense(weights=per_axis([1, 1, 1], 1)), Sketch()
+    inputs = [outer.input((), BOOLEAN), outer.input((1, 3), int8())]
+    with pytest.raises(armnn_py.UnsupportedError, match="one for each output channel"):
+        armnn_py.load(outer.finish(outer.add(If(body, body), inputs, int8())))
+
+
 def counting_loop(end, body=None):
     """Adds to its input, 1 at a time unless `body` says otherwise, until that reaches `end`."""
     condition, step, outer = Sketch(), Sketch(), Sketch()
