@@ -30,7 +30,7 @@ _CACHE_LINE = 128
 # Keeps the build of one program to seconds.
 _LONGEST_CHAIN = 64
 # Past this, a layer runs for longer than the next launch takes, and is better off with its own register budget.
-_MOST_ITEMS_PER_UNIT, _MOST_PRODUCTS_PER_UNIT = 1024, 1 << 20
+_MOST_ITEMS_PER_UNIT, _MOST_PRODUCTS_PER_UNIT = 2048, 1 << 22
 _GLOBAL_NAME = re.compile(r"^(?:FUNCTION [\w *]+?|KERNEL )(\w+)\(|^(?:}|typedef .*) (\w+);", re.MULTILINE)
 
 

@@ -101,14 +101,15 @@ class Schedule:
         self.assign(tensor, value.memory if value.is_stored else self.store(value))
         return self._values[tensor].memory
 
-    def deepened(self, tensor: acl.Tensor, depth: int) -> Memory:
-        """The same, with the last axis lengthened to `depth` by elements of no meaning."""
+    def deepened(self, workload: acl.Workload, depth: int) -> Memory:
+        """The same for a first input, with its last axis lengthened to `depth` by elements of no meaning."""
+        tensor = workload.input(0)
         present = tensor.info.shape[-1]
         if present == depth:
             return self.memory(tensor)
         value, indices = self.value(tensor), np.arange(depth)
         view = value.view.taking(len(tensor.info.shape) - 1, np.where(indices < present, indices, PADDING))
-        return self.store(replace(value, view=view))
+        return self.store(replace(value, view=view, layers=value.layers or (workload.name,)))
 
     def store(self, value: Value) -> Storage:
         storage = Storage(value.count * value.epilogue.dtype.itemsize)

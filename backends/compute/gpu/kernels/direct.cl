@@ -36,13 +36,13 @@ KERNEL direct(global const INPUT *restrict input, const int input_offset,
             latest = max(latest, starts[own]);
         }
         if (latest < 0) continue;
-        for (int depth = 0; depth < GROUP_DEPTH; depth++) {
+        DEPTH_UNROLLING for (int depth = 0; depth < GROUP_DEPTH; depth++) {
             const WEIGHT loaded = weights[(tap * GROUP_DEPTH + depth) * vectors + item % vectors];
             const SUM filters[VECTOR] = {loaded.x, loaded.y, loaded.z, loaded.w};
             UNROLLED for (int own = 0; own < PIXELS; own++)
                 UNROLLED for (int lane = 0; lane < VECTOR; lane++) {
-                    const SUM value =
-                        starts[own] < 0 ? input_offset : input[starts[own] + group_starts[lane] + depth];
+                    const SUM stored = input[max(starts[own], 0) + group_starts[lane] + depth];
+                    const SUM value = starts[own] < 0 ? input_offset : stored;
 #if FLOATS
                     sums[own][lane] = fma(value, filters[lane], sums[own][lane]);
 #else

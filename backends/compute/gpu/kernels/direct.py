@@ -29,6 +29,7 @@ class DirectConvolution(Convolution):
             "GROUPS": geometry.images[3] // self.filters.shape[3],
             "TRANSPOSED": geometry.transposed,
             "PIXELS": pixels,
+            "DEPTH_UNROLLING": f'_Pragma("unroll {16 // pixels}")' if schedule.device.is_gpu else "",
         }
         arguments: list[Argument] = [
             schedule.memory(self.workload.input(0)),

@@ -53,7 +53,7 @@ class PatchConvolution(WordConvolution):
         tile = tiles.product_tile(shape, schedule.device, bool(self.offsets.any()))
         defines, terms = self.defines_and_terms(tile.layout.vector, tile.layout.vector * tile.layout.lanes)
         arguments: list[Argument] = [
-            schedule.deepened(self.workload.input(0), depth),
+            schedule.deepened(self.workload, depth),
             self.fill(shape.depth) if geometry.is_padded else None,
             self.packed((extent, tile.layout), lambda: self._pack(self.signed_filters(*extent), tile.layout)),
             terms,

@@ -86,11 +86,10 @@ def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> 
     if wide and steps >= 16 and not weight_offsets and warps(8, 7) >= 2 * units:
         splits = _splits(warps(8, 7), 4 * units, steps, 2)
         return WarpTile(8, 7, splits, 2 // splits, 2)
-    if wide and warps(8, 4) >= 8 * units:
+    if wide and steps >= 4 and warps(8, 4) >= 16 * units:
         return WarpTile(8, 4, 1, 2, 2)
-    if warps(4, 4) >= 12 * units:
-        return WarpTile(4, 4, 1, 4, 4)
-    # What is left cannot fill the device, and waits for memory: many warps, each with all its loads in flight.
+    # What is left waits for memory, so it wants many warps, each with all of its loads in flight. The
+    # work-groups have the common size, which lets them join a chain.
     tiles = 4 if warps(4, 4) >= 4 * units else 2 if warps(4, 2) >= 4 * units else 1
     splits = _splits(warps(4, tiles), 8 * units, steps, 8)
     return WarpTile(4, tiles, splits, group_size(device) // WARP // splits, 8 // tiles + 1)
