@@ -179,7 +179,7 @@ def _widened(geometry: Geometry, source: Tensor, output: Tensor) -> list[Operati
 
 def _producer(geometry: Geometry, source: Tensor, output: Tensor) -> Producer:
     candidates = [geometry]
-    if geometry.channels < geometry.target.lanes and geometry.whole_rows:
+    if geometry.channels <= geometry.target.lanes and geometry.whole_rows:
         candidates += [geometry.folded(count) for count in (2, 4) if geometry.output[1] % count == 0]
     best = min(candidates, key=lambda candidate: candidate.cycles) if len(candidates) > 1 else geometry
 

@@ -10,17 +10,21 @@ _PER_CYCLE, _LATENCY = 2, 4
 _FINISH_CYCLES, _TILE_CYCLES = 1.5, 3
 # Weights that come from the second-level cache arrive at about one vector in two cycles.
 _WEIGHT_CYCLES = 2
-_MOST_VECTORS, _MOST_PIXELS = 4, 16
+# Loads that spread a word across a vector come more slowly than plain ones.
+_SPREAD_CYCLES = 0.7
+_MOST_VECTORS, _MOST_PIXELS = 7, 16
 
 
 def tile_cycles(tile: Tile, products: Products, words: int, target: Target) -> float:
     sums, parts = tile.pixels * tile.vectors, products.parts(target)
     multiplies = sums * parts + tile.pixels * (parts - 1)
     loads = tile.pixels + tile.vectors * parts
-    step = max(multiplies / _PER_CYCLE, loads / _PER_CYCLE, tile.vectors * parts * _WEIGHT_CYCLES, _LATENCY)
+    loading = tile.pixels * _SPREAD_CYCLES + tile.vectors * parts / _PER_CYCLE
+    step = max(multiplies / _PER_CYCLE, loading, tile.vectors * parts * _WEIGHT_CYCLES, _LATENCY)
     # Of two tiles that keep the multipliers busy, the one with fewer loads is a little faster.
-    # Bytes are narrowed four vectors at a time, and three leave a gap.
-    finish = sums * (_FINISH_CYCLES + 0.3 * (tile.vectors == 3 and products is Products.BYTES))
+    # Bytes are narrowed four vectors at a time, and other counts leave gaps.
+    gaps = -tile.vectors % 4 * (tile.vectors > 2 and products is Products.BYTES)
+    finish = sums * _FINISH_CYCLES + tile.pixels * gaps * 0.7
     return words * (step + 0.05 * loads + 0.2) + finish + _TILE_CYCLES
 
 

@@ -37,7 +37,7 @@ from armnn_py.numerics.windows import Window
 # Transformed weights larger than this are fetched again, from beyond the second-level cache, for each chunk.
 _CACHED_WEIGHT_BYTES, _FETCHED_BYTES_PER_CYCLE = 512 * 1024, 14
 _SMALL_CHUNK_BYTES, _LARGE_CHUNK_BYTES = 128 * 1024, 640 * 1024
-_INPUT_CYCLES, _OUTPUT_CYCLES = 2.5, 3.5
+_INPUT_CYCLES, _OUTPUT_CYCLES = 3, 4
 
 
 def _sum_from_scaled(filters: Filters, scheme: Scheme, target: Target) -> Expression | None:
@@ -105,7 +105,8 @@ class _Plan:
             self.tile, self.products, self.words, patches, channels, self.target
         )
         fetching = self.weight_bytes / _FETCHED_BYTES_PER_CYCLE * -(-patches // self.patches_per_chunk)
-        transforming = patches * positions * (_INPUT_CYCLES * self.words + _OUTPUT_CYCLES * channels) / lanes
+        vectors_in, vectors_out = -(-self.words // lanes), -(-channels // lanes)
+        transforming = patches * positions * (_INPUT_CYCLES * vectors_in + _OUTPUT_CYCLES * vectors_out)
         return transforming + max(multiplying, fetching * (self.weight_bytes > _CACHED_WEIGHT_BYTES))
 
     def _pack(self) -> Array:
