@@ -244,3 +244,13 @@ def test_mediapipe_transposed_convolution_equals_the_builtin(padding, window, si
         options("TransposeConv", padding=padding, strideH=2, strideW=3),
     )
     assert_agree([[run(custom, *custom.calls[0])]], reference_outputs(builtin.finish(), builtin.calls[:1]))
+
+
+@BACKENDS
+@pytest.mark.parametrize("length", [500, 600, 1000, 4000])
+def test_softmax_of_many_equal_logits(length, backends):
+    builder, output = Builder(), Kind("int8", (1 / 256,), (-128,))
+    source = builder.placeholder((1, length), Kind("int8", (0.1,), (0,)))
+    builder.node("SOFTMAX", [source], output, options("Softmax", beta=1.0))
+    result = run(builder, np.zeros(source.shape, np.int8), backends=backends)
+    assert_within(0.5, result, np.full(source.shape, 1 / length), output)
