@@ -54,6 +54,9 @@ class DiskCache:
                 os.replace(partial, self.folder / (key + _SUFFIX))
             finally:
                 Path(partial).unlink(missing_ok=True)
+        # Listing a full cache is slow, so chance spreads it out: about once for each sixty-fourth of the limit written.
+        if int.from_bytes(_digest(key, content)[:4]) / 2**32 < 64 * len(content) / SIZE_LIMIT:
+            self.trim()
 
     def trim(self) -> None:
         """Drop the entries that were used longest ago until the rest fit the limit."""

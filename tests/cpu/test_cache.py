@@ -65,7 +65,6 @@ def test_the_oldest_entries_go_when_the_cache_is_full(tmp_path, monkeypatch):
     for age, key in enumerate("abc"):
         cache.write(key, bytes(1000))
         os.utime(next(cache.folder.glob(f"{key}.*")), (age, age))
-    cache.trim()
     assert [cache.read(key) for key in "abc"] == [None, bytes(1000), bytes(1000)]
 
 

@@ -102,8 +102,6 @@ def object_files(kernels: Sequence[Kernel], target: Target) -> list[bytes]:
     for kernel in _with_progress(missing):
         found[kernel] = _machine(target).emit_object(_module(kernel, target))
         disk.write(_key(kernel, target), found[kernel])
-    if missing:
-        disk.trim()
     return [found[kernel] for kernel in kernels]
 
 
