@@ -3,6 +3,7 @@
 import itertools
 import operator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, final
 
 import numpy as np
@@ -12,6 +13,8 @@ from armnn_py.backends.compute.quantization_info import NO_QUANTIZATION, Quantiz
 from armnn_py.backends.compute.tensor_shape import TensorShape
 from armnn_py.errors import ModelError, UnsupportedError, blame
 from armnn_py.numerics.encoding import Array, Encoding, Shape
+
+_plain_encoding = cache(Encoding)
 
 
 @dataclass(slots=True)
@@ -76,7 +79,7 @@ class TensorInfo:
     @property
     def encoding(self) -> Encoding:
         if not self.is_quantized:
-            return Encoding(self.dtype)
+            return _plain_encoding(self.dtype)
         quantization = self.quantization_info
         return Encoding(self.dtype, *quantization.arrays, self.quantization_axis, quantization.block_size)
 

@@ -8,7 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +43,15 @@ if hasattr(os, "register_at_fork"):
 @cache
 def _source_digest() -> bytes:
     """Kernels are made from this package and from the constants in `numerics`."""
-    folders = (Path(__file__).parent, Path(numerics.__file__).parent)
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    folders = (os.path.dirname(__file__), os.path.dirname(numerics.__file__))
+    paths = [
+        os.path.join(top, name) for folder in folders for top, _, names in os.walk(folder) for name in names
+    ]
+    sources = [Path(path).read_bytes() for path in sorted(paths) if path.endswith(".py")]
     return hashlib.sha256(b"".join(sources) + repr(llvm.llvm_version_info).encode()).digest()
 
 
+@lru_cache(maxsize=_RECENT_KERNELS_KEPT)
 def _key(kernel: Kernel, target: Target) -> str:
     return hashlib.sha256(_source_digest() + repr((target, kernel)).encode()).hexdigest()[:32]
 

@@ -4,7 +4,7 @@ Lowering builds an `Expression` from emitter functions. Fusing layers substitute
 `Finish` is the result with the data taken out, so that layers which differ only in numbers share a kernel.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
@@ -56,8 +56,18 @@ class Call:
     operands: tuple["Expression", ...]
     options: tuple[tuple[str, Any], ...]
 
+    def __post_init__(self) -> None:
+        self.tensors: list[Tensor] = [
+            *{each: None for operand in self.operands for each in tensors_read(operand)}
+        ]
+
 
 Expression = Read | Number | PerChannel | TableAddress | Given | Call
+
+
+def tensors_read(node: Expression) -> list[Tensor]:
+    """In the order in which `walk` meets them."""
+    return node.tensors if isinstance(node, Call) else [node.tensor] if isinstance(node, Read) else []
 
 
 def call(function: Callable[..., Value], *operands: Expression | int | float, **options: Any) -> Call:
@@ -72,18 +82,18 @@ def per_channel(values: Array, dtype: type[np.int32 | np.float32]) -> Expression
     return Number(values[0].item()) if (values == values[0]).all() else PerChannel(constant(values))
 
 
-def walk(root: Expression) -> Iterator[Expression]:
+def _visit(node: Expression, seen: dict[Expression, None]) -> dict[Expression, None]:
+    if isinstance(node, Call):
+        for operand in node.operands:
+            if operand not in seen:
+                _visit(operand, seen)
+    seen[node] = None
+    return seen
+
+
+def walk(root: Expression) -> list[Expression]:
     """Each node once, after its operands."""
-    seen: set[Expression] = set()
-    pending: list[tuple[Expression, bool]] = [(root, False)]
-    while pending:
-        node, expanded = pending.pop()
-        if expanded:
-            yield node
-        elif node not in seen:
-            seen.add(node)
-            pending.append((node, True))
-            pending.extend((operand, False) for operand in reversed(getattr(node, "operands", ())))
+    return list(_visit(root, {}))
 
 
 def _rewrite(root: Expression, replacement: Callable[[Expression], Expression | None]) -> Expression:
@@ -202,7 +212,7 @@ def bind_finish(
     value: Expression, table: Array | None, output: Tensor, accesses: Mapping[Tensor, Access]
 ) -> tuple[Finish, dict[str, Argument]]:
     """Split an expression into its code and the arguments that go with it."""
-    nodes = list(walk(value))
+    nodes = walk(value)
     leaves: list[Leaf] = []
     arguments: dict[str, Argument] = {}
     positions: dict[object, int] = {}

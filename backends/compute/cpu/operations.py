@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from armnn_py.backends.compute.cpu.expressions import Access, Expression, Finish, Read, walk
+from armnn_py.backends.compute.cpu.expressions import Access, Expression, Finish, tensors_read
 from armnn_py.backends.compute.cpu.kernel import Argument, Launch
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.tensor_info import Tensor, TensorInfo, TensorShape
@@ -91,7 +91,7 @@ class Computed(Operation):
 
     @property
     def operands(self) -> list[Tensor]:
-        return list(dict.fromkeys(node.tensor for node in walk(self.value) if isinstance(node, Read)))
+        return tensors_read(self.value)
 
     @property
     def reads(self) -> Sequence[Tensor]:

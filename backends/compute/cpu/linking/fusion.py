@@ -112,7 +112,7 @@ def _merged(first: Computed, second: Map) -> Computed | None:
     )
     if isinstance(merged, Producer) and not all(map(merged.access, merged.operands)):
         return None
-    return merged if sum(1 for _ in walk(value)) <= _LARGEST_EXPRESSION else None
+    return merged if len(walk(value)) <= _LARGEST_EXPRESSION else None
 
 
 def fuse_maps(operations: Sequence[Operation], outputs: Sequence[Tensor]) -> list[Operation]:
