@@ -66,7 +66,7 @@ class Products(Enum):
     ) -> list[Value]:
         """One word of each pixel, `step` bytes apart from `words`, times the vectors of weights at `packed`."""
         weights = [self.load_weights(packed, vector) for vector in range(tile.vectors)]
-        updated = []
+        updated: list[Value] = []
         for pixel in range(tile.pixels):
             activations = self.activation_parts((words + pixel * step).load(self.word).spread(sums[0].lanes))
             updated += [

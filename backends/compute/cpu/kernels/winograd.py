@@ -185,8 +185,8 @@ class Winograd(Kernel):
                     for column in range(span)
                 ]
                 across = _transform(self.scheme.inputs, [each.to(element, unsigned=True) for each in loaded])
-                for column, vector in enumerate(across):
-                    (staging + line.index * vector_bytes + column * span * vector_bytes).store(vector)
+                for place, vector in enumerate(across):
+                    (staging + line.index * vector_bytes + place * span * vector_bytes).store(vector)
             with code.loop(0, span) as column:
                 first = staging + column.index * (span * vector_bytes)
                 down = _transform(
@@ -241,8 +241,8 @@ class Winograd(Kernel):
             with code.loop(0, span) as column:
                 top = sums + code.opaque(column.index * position_bytes)
                 loaded = [(top + position_bytes * (line * span)).load(word, lanes) for line in range(span)]
-                for line, total in enumerate(_transform(self.scheme.outputs, loaded)):
-                    (staging + column.index * vector_bytes + line * span * vector_bytes).store(total)
+                for place, total in enumerate(_transform(self.scheme.outputs, loaded)):
+                    (staging + column.index * vector_bytes + place * span * vector_bytes).store(total)
             known = finisher.uniforms() | finisher.at_channel(channel)
             destination = code.pointer("destination") + channel * self.finish.element_bytes
             with code.loop(0, side) as line:

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from armnn_py.backends.compute.cpu.lowering.context import PAIR_RULES, RULES, Context, Rule
+from armnn_py.backends.compute.cpu.lowering.context import PAIR_RULES, RULES, Context
 from armnn_py.backends.compute.cpu.operations import Operation, bytes_of
 from armnn_py.backends.compute.function import Workload
 
@@ -17,11 +17,9 @@ LARGEST_TENSOR_BYTES = 2**30
 
 
 @cache
-def _rules_for(function: type) -> list[Rule]:
-    module = f"{__name__}.{function.__module__.rpartition('.')[2]}"
-    if find_spec(module):
+def _load_rules(function_module: str) -> None:
+    if find_spec(module := f"{__name__}.{function_module.rpartition('.')[2]}"):
         import_module(module)
-    return RULES.get(function, [])
 
 
 def _named(operations: list[Operation] | None, *workloads: Workload) -> list[Operation] | None:
@@ -38,7 +36,8 @@ def lower(workload: Workload, context: Context, earlier: Workload | None = None)
     if not all(0 < bytes_of(tensor) <= LARGEST_TENSOR_BYTES for tensor in tensors):
         return None
     function = workload.function
-    rules, pair_rule = _rules_for(type(function)), PAIR_RULES.get(type(function))
+    _load_rules(type(function).__module__)
+    rules, pair_rule = RULES.get(type(function), ()), PAIR_RULES.get(type(function))
     if earlier and pair_rule and (both := _named(pair_rule(earlier, workload, context), earlier, workload)):
         return both
     return next(filter(None, (_named(rule(function, workload, context), workload) for rule in rules)), None)
