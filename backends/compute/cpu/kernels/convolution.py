@@ -12,8 +12,7 @@ from typing import NamedTuple
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products, Tile
 
 
@@ -24,7 +23,7 @@ class _Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Convolution(Kernel):
+class Convolution(FinishingKernel):
     """The last block of channels moves back to end at the last channel, and so repeats some work.
 
     With `ragged`, a tile may have fewer pixels than a full one: it reads a full one and discards the rest.
@@ -43,10 +42,6 @@ class Convolution(Kernel):
         *("source", "destination", "weights", "bias", "tiles", "offsets", "blocks"),
         *("begin", "end", "block_begin", "block_end", "tiles_per_chunk"),
     )
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

@@ -12,8 +12,7 @@ from itertools import accumulate, pairwise
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, I32, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
 from armnn_py.backends.compute.cpu.targets.portable import Parts
 
@@ -22,7 +21,7 @@ _ELEMENTS = {Products.FLOAT: F32, Products.INT16: I16, Products.BYTES: I8}
 
 
 @dataclass(frozen=True)
-class Depthwise(Kernel):
+class Depthwise(FinishingKernel):
     """Sizes and strides are (vertical, horizontal), and count rows and columns that are a dilation apart.
 
     Weights beyond int8 are split into `planes`: `plane_starts` has the first plane of each vector of channels.
@@ -42,10 +41,6 @@ class Depthwise(Kernel):
         *("begin", "end", "group_begin", "group_end"),
         *("channels", "row_bytes", "column_step", "pixel_step", "pixels_per_row", "destination_pitch"),
     )
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

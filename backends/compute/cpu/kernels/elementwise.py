@@ -7,22 +7,17 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Access, Finish, Leaf
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import I8, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, store_up_to
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel, store_up_to
 
 
 @dataclass(frozen=True)
-class Elementwise(Kernel):
+class Elementwise(FinishingKernel):
     """A row of `runs` is: the length, the byte offset in the destination, then each tensor's first element."""
 
     vectors: int
     finish: Finish
 
     arguments = ("destination", "runs", "begin", "end")
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

@@ -8,10 +8,21 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Access, ByteMap, Finish, Leaf
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, I32, I64, Value, bits_of, joined
+from armnn_py.backends.compute.cpu.kernel import Kernel
 
 ELEMENT_TYPES = {"uint8": I8, "int16": I16, "uint16": I16, "int32": I32, "int64": I64, "float32": F32}
 
 Values = dict[str, Value]
+
+
+class FinishingKernel(Kernel):
+    """A kernel that ends in a `Finish`, whose arguments follow its own."""
+
+    finish: Finish
+
+    @property
+    def argument_names(self) -> tuple[str, ...]:
+        return (*self.arguments, *self.finish.argument_names)
 
 
 def load_widened(address: Value, dtype: str, lanes: int | None) -> Value:

@@ -8,9 +8,13 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, F64, I8, I32, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.kernels.arithmetic import maximum, minimum
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
+from armnn_py.backends.compute.cpu.kernels.finishing import (
+    Finisher,
+    FinishingKernel,
+    load_widened,
+    store_up_to,
+)
 
 _WINDOW_ENTRIES = 4
 
@@ -24,7 +28,7 @@ class Combine(Enum):
 
 
 @dataclass(frozen=True)
-class Pooling(Kernel):
+class Pooling(FinishingKernel):
     """A row of `windows` is: the byte offset of its first pixel, its rows, its columns, and its divisor.
 
     The finish is given the combined `value`, the number of pixels `present` in it, and the `divisor`.
@@ -45,10 +49,6 @@ class Pooling(Kernel):
         "row_bytes",
         "destination_pitch",
     )
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

@@ -8,8 +8,12 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Access, Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I32, I64, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
+from armnn_py.backends.compute.cpu.kernels.finishing import (
+    Finisher,
+    FinishingKernel,
+    load_widened,
+    store_up_to,
+)
 
 CORNERS = ("top_left", "bottom_left", "top_right", "bottom_right")
 
@@ -28,7 +32,7 @@ class Between(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Resample(Kernel):
+class Resample(FinishingKernel):
     """`rows` and `columns` are tables of `Between`. The finish is given the `CORNERS`, `down` and `right`.
 
     With `dense`, pixels follow one another without a gap, so a store may run on into the next of its row.
@@ -40,10 +44,6 @@ class Resample(Kernel):
     finish: Finish
 
     arguments = ("source", "destination", "rows", "columns", "begin", "end", "width", "channels", "pitch")
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

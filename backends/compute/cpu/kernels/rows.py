@@ -10,9 +10,13 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter, Loop
 from armnn_py.backends.compute.cpu.ir.values import F32, F64, I32, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.kernels import arithmetic
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, load_widened, store_up_to
+from armnn_py.backends.compute.cpu.kernels.finishing import (
+    Finisher,
+    FinishingKernel,
+    load_widened,
+    store_up_to,
+)
 from armnn_py.backends.compute.cpu.kernels.functions import rsqrt
 from armnn_py.backends.compute.cpu.kernels.pooling import Combine
 
@@ -35,7 +39,7 @@ def along_row(
 
 
 @dataclass(frozen=True)
-class RowReduction(Kernel):
+class RowReduction(FinishingKernel):
     """Gives the finish the combined `value` of each row. It sums floats in float64."""
 
     combine: Combine
@@ -43,10 +47,6 @@ class RowReduction(Kernel):
     finish: Finish
 
     arguments = ("source", "destination", "length", "begin", "end")
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:
@@ -83,17 +83,13 @@ class RowReduction(Kernel):
 
 
 @dataclass(frozen=True)
-class Normalization(Kernel):
+class Normalization(FinishingKernel):
     """Gives the finish each element of a float32 row, `normalized` to a mean square of 1."""
 
     subtracts_mean: bool
     finish: Finish
 
     arguments = ("source", "destination", "length", "destination_pitch", "epsilon", "begin", "end")
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     def _save_mean(self, row: Value, length: Value, statistics: Value) -> None:
         zeros = row.code.constant(F32, 0, _SUM_VECTORS * row.code.target.lanes)

@@ -10,8 +10,7 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter, Loop
 from armnn_py.backends.compute.cpu.ir.values import BIT, F32, I32, I64, Value
-from armnn_py.backends.compute.cpu.kernel import Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, store_up_to
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel, store_up_to
 from armnn_py.backends.compute.cpu.kernels.functions import exp_of_difference
 from armnn_py.backends.compute.cpu.kernels.requantizing import (
     doubling_high_multiply,
@@ -38,17 +37,13 @@ def _reciprocal(total: Value) -> tuple[Value, Value]:
 
 
 @dataclass(frozen=True)
-class _Softmax(Kernel):
+class _Softmax(FinishingKernel):
     """Saves a row's exponentials, then gives the finish each element's `share` of their sum."""
 
     finish: Finish
 
     arguments = ("source", "destination", "saved", "begin", "end", "length", "parameter")
     source_dtype: ClassVar[str]
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:

@@ -14,8 +14,8 @@ from typing import NamedTuple, TypeVar
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel
-from armnn_py.backends.compute.cpu.kernels.finishing import Finisher
+from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products, Tile
 
 Count = TypeVar("Count", int, Value)
@@ -93,7 +93,7 @@ def recover(scaled: Value, inverse: Value, to_zero: Value, least: Value, *, bits
 
 
 @dataclass(frozen=True)
-class Winograd(Kernel):
+class Winograd(FinishingKernel):
     """Works through chunks of patches. Both scratch areas hold a row for each patch at each position in a patch.
 
     Channels fill whole blocks of `tile.vectors`; the last block moves back to end at the last channel. Each step of
@@ -119,10 +119,6 @@ class Winograd(Kernel):
             "destination_pitch",
         ),
     )
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        return (*self.arguments, *self.finish.argument_names)
 
     @property
     def variant(self) -> str:
