@@ -27,6 +27,10 @@ class BackendError(Error):
     """A backend is unknown or unavailable, or its device failed."""
 
 
+# RuntimeError is how NumPy refuses a shape of too many axes, and Python too deep a recursion.
+_BAD_VALUES = (ValueError, TypeError, LookupError, ArithmeticError, MemoryError, RuntimeError)
+
+
 class blame:
     """Names `subject` in any failure of the block.
 
@@ -45,5 +49,5 @@ class blame:
             raise type(cause)(f"{self._subject}: {cause}") from cause.__cause__
         if isinstance(cause, NotImplementedError):
             raise UnsupportedError(f"{self._subject}: {cause}") from cause
-        if isinstance(cause, ValueError | TypeError | LookupError | ArithmeticError | MemoryError):
+        if isinstance(cause, _BAD_VALUES):
             raise self._kind(f"{self._subject}: {cause}") from cause

@@ -20,7 +20,7 @@ class Limits:
     rank: int = 16
     layers: int = 100_000
     nesting: int = 16
-    loop_iterations: int = 30_000
+    loop_iterations: int = 20_000
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -1,6 +1,7 @@
 """Seeded ways to damage a model file."""
 
 import math
+import struct
 
 import numpy as np
 import onnx
@@ -158,7 +159,7 @@ def edit_structure(random, content):
     for _ in range(4 * wanted):
         try:
             content, wanted = edit(random, content), wanted - 1
-        except (TypeError, ValueError, OverflowError, AttributeError, IndexError):
+        except (TypeError, ValueError, OverflowError, AttributeError, IndexError, struct.error):
             continue  # The format cannot hold that value in that field.
         if not wanted:
             break

@@ -8,7 +8,7 @@ import pytest
 import armnn_py
 from armnn_py import DataType, Limits, TensorInfo
 from armnn_py.graph.operators.control_flow import If, While
-from armnn_py.graph.operators.movement import Pad, Reshape
+from armnn_py.graph.operators.movement import BroadcastTo, Pad, Reshape
 from armnn_py.graph.operators.weighted import FullyConnected
 from tests.runtime.models import CLASSIFIER, accumulator, only
 from tests.sketch import TO_NCHW, TO_NHWC, Sketch, int8
@@ -86,6 +86,12 @@ def test_too_much_memory_is_refused_before_it_is_taken(size, count, limit, folde
         assert tracemalloc.get_traced_memory()[1] < 10 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_more_axes_than_numpy_has_are_refused():
+    sketch = Sketch()
+    with pytest.raises(armnn_py.ModelError, match="BroadcastTo"):
+        armnn_py.load(sketch.finish(sketch.add(BroadcastTo((1,) * 40), [sketch.input((1,))])))
 
 
 def nested_branches(depth):
