@@ -27,7 +27,7 @@ _COUNTER_BYTES = 2 * CACHE_LINE
 PROGRESS_BYTES = 2 * _COUNTER_BYTES
 
 _PAIR_BYTES = 2 * ARGUMENT_BYTES
-_SPINS_BEFORE_TAKING_OVER, _SPINS_BEFORE_YIELDING, _SPINS_BEFORE_SLEEPING = 100, 2000, 50_000
+_SPINS_BEFORE_TAKING_OVER, _SPINS_BETWEEN_YIELDS, _SPINS_BEFORE_SLEEPING = 100, 512, 50_000
 
 
 def _board_field(board: Value, name: str) -> Value:
@@ -44,15 +44,19 @@ def _update(address: Value, operation: str, operand: Value | int, ordering: str 
     return Value(code, code.builder.atomic_rmw(operation, address.raw, code.index(operand).raw, ordering))
 
 
+def _pause(spins: Value, board: Value) -> None:
+    spins.code.target.relax(board)
+    # The thread that we wait for may need this very core.
+    with spins.code.when((spins & _SPINS_BETWEEN_YIELDS - 1).compare("==", _SPINS_BETWEEN_YIELDS - 1)):
+        spins.code.call_address(_board_field(board, "yield").load(I64))
+
+
 def _wait_while(
     address: Value, relation: str, bound: Value | int, board: Value, spins: Value | int = 2**62
 ) -> None:
     code = address.code
     with code.when(_read(address).compare(relation, bound)), code.repeat([code.index(0)]) as spin:
-        code.target.relax(address)
-        # The thread that we wait for may need this very core.
-        with code.when(spin.values[0] > _SPINS_BEFORE_YIELDING):
-            code.call_address(_board_field(board, "yield").load(I64))
+        _pause(spin.values[0], board)
         spin.values = [spin.values[0] + 1]
         spin.again = _read(address).compare(relation, bound) & (spin.values[0] < spins)
 
@@ -180,5 +184,5 @@ class Serve(Kernel):
                     exists.values = [code.index(0).where(wanted, idle)]
                 _update(active, "sub", 1)
                 news.values = exists.values
-            code.target.relax(board)
+            _pause(idle, board)
             spin.values, spin.again = [latest, news.values[0]], news.values[0] < _SPINS_BEFORE_SLEEPING
