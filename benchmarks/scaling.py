@@ -40,7 +40,8 @@ def area_growth(entry: runners.Entry, threads: int) -> float:
 def packing(entry: runners.Entry) -> float:
     """Activation memory, against the most that is alive at once."""
     programs = [
-        step.run for step in armnn_py.load(entry.path).plan([array.shape for array in entry.inputs]).steps
+        getattr(step.run, "quick", step.run)
+        for step in armnn_py.load(entry.path).plan([array.shape for array in entry.inputs]).steps
     ]
     program = max(
         (each for each in programs if isinstance(each, NativeProgram)), key=lambda each: each.job.size

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import armnn_py
+from tests.cases import FAMILIES, assert_agree
 from tests.cpu.harness import TARGETS, on_target
 from tests.cpu.layers import LAYERS, convolution, depthwise, random_case
 
@@ -37,6 +38,18 @@ def test_random_layers(layer, target):
             check_case(layer, seed + count * TARGETS.index(target))
 
 
+@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: layer.__name__)
+def test_a_number_that_is_not_finite_reaches_the_same_results(layer, special):
+    for seed in range(4, 8 * SEEDS, SEEDS):
+        graph, (inputs,) = random_case(layer, seed)
+        inputs[0].flat[inputs[0].size // 2] = special
+        got, want = (armnn_py.load(graph, [name]).run(inputs)["y0"] for name in ("CpuAcc", "CpuRef"))
+        finite = np.isfinite(want)
+        np.testing.assert_array_equal(np.isfinite(got), finite)
+        assert_same(np.where(finite, got, 0), np.where(finite, want, 0))
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["kws_ref_model", "mobilenet_v1_0.25_128_quant"])
 def test_whole_model(shared_models, name, target):
@@ -46,3 +59,24 @@ def test_whole_model(shared_models, name, target):
             armnn_py.load(shared_models / "core" / f"{name}.tflite", ["CpuAcc"]).run(case["in_0_0"]).values()
         )
     assert_same(result, case["out_0_0"])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_common_case_table(target):
+    """The targets take turns, so each family runs on one. `python -m tests.cpu.test_targets` runs all on all."""
+    with on_target(target):
+        for family in FAMILIES[TARGETS.index(target) :: len(TARGETS)]:
+            check_family(family, seed=1)
+
+
+def check_family(family, seed):
+    case = family.case(seed)
+    assert_agree(case.run(), case.run(backends=["CpuRef"]), case)
+
+
+if __name__ == "__main__":
+    for number, name in enumerate(TARGETS):
+        with on_target(name):
+            for each in FAMILIES:
+                check_family(each, seed=number)
+        print(f"{name}: {len(FAMILIES)} families agree", flush=True)

@@ -1,13 +1,16 @@
 """The CPU engine."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from armnn_py.backends.compute.cpu.batches import link_in_slices
+from armnn_py.backends.compute.cpu.kernel import NOT_FINITE
 from armnn_py.backends.compute.cpu.linking.schedule import make_schedule
 from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.context import Context
 from armnn_py.backends.compute.cpu.operations import View
 from armnn_py.backends.compute.cpu.program import NativeProgram
+from armnn_py.backends.compute.cpu.second_try import TwoTryProgram
 from armnn_py.backends.compute.cpu.targets import default_target
 from armnn_py.backends.compute.cpu.workers import usable_threads
 from armnn_py.backends.compute.engine import KernelKind, Program, link_numpy
@@ -20,7 +23,8 @@ class CpuEngine:
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = usable_threads(threads)
-        self.context = Context(default_target())
+        self.context = Context(default_target(), expects_finite=True)
+        self._direct_context = Context(self.context.target)
 
     def kernel_kind(self, workload: Workload) -> KernelKind:
         if (operations := lower(workload, self.context)) is None:
@@ -37,6 +41,11 @@ class CpuEngine:
 
     def _link_native(
         self, workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
-    ) -> NativeProgram:
-        schedule = make_schedule(workloads, inputs, outputs, self.context)
-        return NativeProgram(schedule, inputs, outputs, self.context.target, self.threads)
+    ) -> NativeProgram | TwoTryProgram:
+        def link(context: Context) -> NativeProgram:
+            schedule = make_schedule(workloads, inputs, outputs, context)
+            return NativeProgram(schedule, inputs, outputs, context.target, self.threads)
+
+        program = link(self.context)
+        may_give_up = any(call.words.get("fault") is NOT_FINITE for call in program.schedule.calls)
+        return TwoTryProgram(program, partial(link, self._direct_context)) if may_give_up else program

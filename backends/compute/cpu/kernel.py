@@ -62,6 +62,8 @@ class Fault(NamedTuple):
     message: str
 
 
+NOT_FINITE = Fault("a sum is not finite")
+
 # An array is passed by its address, and must come from `constant`. A float is passed as a float32.
 Argument = Tensor | Address | Scratch | Fault | Array | int | float
 

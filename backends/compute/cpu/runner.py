@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import FAULT_WORDS, address_of, aligned_zeros
+from armnn_py.backends.compute.cpu.kernel import FAULT_WORDS, NOT_FINITE, address_of, aligned_zeros
 from armnn_py.backends.compute.cpu.pacing import Pacer
 from armnn_py.backends.compute.cpu.workers import NativeFunction, workers
 from armnn_py.errors import ModelError, blame
@@ -42,12 +42,18 @@ class Workspace(NamedTuple):
     referenced: object
 
 
+class NotFinite(Exception):
+    """A kernel reported `NOT_FINITE`, so the results of this run are not to be used."""
+
+
 def _run_and_check(run: Callable[[], None], faults: Array, messages: Sequence[tuple[str, str]]) -> None:
     run()
     if np.count_nonzero(faults):
         first = np.flatnonzero(faults[:, 0])[0]
         (layer, message), value = messages[first], int(faults[first, 1])
         faults[:] = 0
+        if message == NOT_FINITE.message:
+            raise NotFinite
         raise ModelError(f"layer {layer!r}: {message.format(value)}")
 
 

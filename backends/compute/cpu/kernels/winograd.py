@@ -2,12 +2,13 @@
 
 For a patch d and a filter g the outputs are A [(G g G') * (B d B')] A'. The matrices here are scaled to integers,
 so the outputs come out `divisor` times too large. With 8-bit data both factors fit 16 bits, and everything after
-is exact modulo 2**32, which `lowering.winograd` shows to be enough.
+is exact modulo 2**32, which `lowering.winograd_plans` shows to be enough.
 
 A row of `patches` is the byte offset of a patch's first input, and the number of its first output pixel.
 """
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -117,6 +118,7 @@ class Winograd(FinishingKernel):
             "row_bytes",
             "pixels_per_row",
             "destination_pitch",
+            "fault",
         ),
     )
 
@@ -250,6 +252,11 @@ class Winograd(FinishingKernel):
                     self.scheme.outputs,
                     [(first + column * vector_bytes).load(word, lanes) for column in range(span)],
                 )
+                if self.products is Products.FLOAT:
+                    with code.when(
+                        (~(functools.reduce(Value.__add__, totals).intrinsic("fabs") < math.inf)).any()
+                    ):
+                        code.pointer("fault").store(code.index(1))
                 results = [
                     [finisher.evaluate(known | {"sum": total}, (pixel + column) * self.channels + channel)]
                     for column, total in enumerate(totals)

@@ -14,8 +14,10 @@ Result = TypeVar("Result")
 
 
 class Context:
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    """With `expects_finite`, float kernels may be used that give up when they meet an infinity or NaN."""
+
+    def __init__(self, target: Target, expects_finite: bool = False) -> None:
+        self.target, self.expects_finite = target, expects_finite
         self._derived: dict[int, tuple[weakref.ref[Any], dict[Hashable, Any]]] = {}
 
     def derived(self, owner: Array | None, key: Hashable, make: Callable[[], Result]) -> Result:

@@ -179,7 +179,9 @@ def _widened(geometry: Geometry, source: Tensor, output: Tensor) -> list[Operati
 
 def _producer(geometry: Geometry, source: Tensor, output: Tensor) -> Producer:
     candidates = [geometry]
-    if geometry.channels <= geometry.target.lanes and geometry.whole_rows:
+    # Folding adds zero weights, through which a NaN or an infinity would reach a neighbouring pixel.
+    is_integer = geometry.filters.products is not Products.FLOAT
+    if is_integer and geometry.channels <= geometry.target.lanes and geometry.whole_rows:
         candidates += [geometry.folded(count) for count in (2, 4) if geometry.output[1] % count == 0]
     best = min(candidates, key=lambda candidate: candidate.cycles) if len(candidates) > 1 else geometry
 
@@ -198,7 +200,7 @@ def _by_winograd(direct: Geometry, source: Tensor, output: Tensor) -> list[Opera
         3
     ] < _LEAST_WINOGRAD_DEPTH:
         return None
-    from armnn_py.backends.compute.cpu.lowering.winograd import convolve_by_winograd
+    from armnn_py.backends.compute.cpu.lowering.winograd_plans import convolve_by_winograd
 
     return convolve_by_winograd(
         source, output, window, direct.filters, direct.target, direct.cycles / direct.image[0]
