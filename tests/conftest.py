@@ -1,8 +1,25 @@
+import os
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 SHARED_MODELS = Path(__file__).parents[2] / "shared" / "models"
+
+
+class _SkipWithoutPeers:
+    """The other runtimes have no wheels for the newest Python. Tests that import one then skip, except in CI."""
+
+    missing = tuple(name for name in ("ai_edge_litert", "onnxruntime") if not find_spec(name))
+
+    def find_spec(self, name, *_):
+        if name in self.missing:
+            pytest.skip(f"{name} is not installed for this Python", allow_module_level=True)
+
+
+if os.environ.get("CI") != "true":
+    sys.meta_path.append(_SkipWithoutPeers())
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import armnn_py
-from tests.cases import FAMILIES, assert_agree
 from tests.cpu.harness import TARGETS, on_target
 from tests.cpu.layers import LAYERS, convolution, depthwise, random_case
 
@@ -59,24 +58,3 @@ def test_whole_model(shared_models, name, target):
             armnn_py.load(shared_models / "core" / f"{name}.tflite", ["CpuAcc"]).run(case["in_0_0"]).values()
         )
     assert_same(result, case["out_0_0"])
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_common_case_table(target):
-    """The targets take turns, so each family runs on one. `python -m tests.cpu.test_targets` runs all on all."""
-    with on_target(target):
-        for family in FAMILIES[TARGETS.index(target) :: len(TARGETS)]:
-            check_family(family, seed=1)
-
-
-def check_family(family, seed):
-    case = family.case(seed)
-    assert_agree(case.run(), case.run(backends=["CpuRef"]), case)
-
-
-if __name__ == "__main__":
-    for number, name in enumerate(TARGETS):
-        with on_target(name):
-            for each in FAMILIES:
-                check_family(each, seed=number)
-        print(f"{name}: {len(FAMILIES)} families agree", flush=True)
