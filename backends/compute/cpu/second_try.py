@@ -14,7 +14,7 @@ from armnn_py.numerics.encoding import Array
 
 class TwoTryProgram:
     def __init__(self, quick: NativeProgram, link_direct: Callable[[], NativeProgram]) -> None:
-        self.quick, self._direct = quick, cache(link_direct)
+        self.quick, self.schedule, self._direct = quick, quick.schedule, cache(link_direct)
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
         try:
