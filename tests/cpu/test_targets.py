@@ -37,9 +37,7 @@ def test_random_layers(layer, target):
             check_case(layer, seed + count * TARGETS.index(target))
 
 
-@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: layer.__name__)
-def test_a_number_that_is_not_finite_reaches_the_same_results(layer, special):
+def check_not_finite(layer, special):
     for seed in range(4, 8 * SEEDS, SEEDS):
         graph, (inputs,) = random_case(layer, seed)
         inputs[0].flat[inputs[0].size // 2] = special
@@ -47,6 +45,12 @@ def test_a_number_that_is_not_finite_reaches_the_same_results(layer, special):
         finite = np.isfinite(want)
         np.testing.assert_array_equal(np.isfinite(got), finite)
         assert_same(np.where(finite, got, 0), np.where(finite, want, 0))
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: layer.__name__)
+def test_a_number_that_is_not_finite_reaches_the_same_results(layer, special):
+    check_not_finite(layer, special)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -14,7 +14,7 @@ from armnn_py.numerics.windows import Padding, Window
 from tests.cpu.harness import TARGETS, on_target
 from tests.cpu.layers import Draw
 from tests.cpu.test_resize_and_search import check
-from tests.cpu.test_targets import assert_same
+from tests.cpu.test_targets import assert_same, check_not_finite
 from tests.sketch import random_array
 
 
@@ -130,3 +130,8 @@ def test_published_16_bit_results(shared_models, name):
         model = armnn_py.load(shared_models / "int16" / f"{name}.tflite", ["CpuAcc"])
         assert {placed.kernel for placed in model.placement} == {"native"}
         assert_same(*model.run(case["in_0_0"]).values(), case["out_0_0"])
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_a_transposed_convolution_spreads_nothing_that_is_not_finite(special):
+    check_not_finite(transposed, special)

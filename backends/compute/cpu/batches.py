@@ -7,7 +7,6 @@ import numpy as np
 
 from armnn_py.backends.compute.cpu.operations import bytes_of
 from armnn_py.backends.compute.cpu.program import NativeProgram
-from armnn_py.backends.compute.cpu.second_try import TwoTryProgram
 from armnn_py.backends.compute.descriptors import numpy_axis
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.functions import elementwise, movement, reducing, weighted
@@ -19,7 +18,7 @@ from armnn_py.numerics.encoding import Array
 # What one core's caches hold of a layer's largest tensor.
 _CACHED_BYTES = 2**20
 
-Link = Callable[[Sequence[Workload], Sequence[Tensor], Sequence[Tensor]], NativeProgram | TwoTryProgram]
+Link = Callable[[Sequence[Workload], Sequence[Tensor], Sequence[Tensor]], NativeProgram]
 
 
 def _keeps_samples_apart(workload: Workload) -> bool:
@@ -70,10 +69,8 @@ def _samples_at_once(
 class SlicedProgram:
     """Runs `program` on each slice of the batch. The last slice moves back to end at the last sample."""
 
-    def __init__(
-        self, program: NativeProgram | TwoTryProgram, samples: int, batch: int, outputs: Sequence[Tensor]
-    ) -> None:
-        self.program, self._outputs = program, outputs
+    def __init__(self, program: NativeProgram, samples: int, batch: int, outputs: Sequence[Tensor]) -> None:
+        self.program, self.schedule, self._outputs = program, program.schedule, outputs
         starts = (min(start, batch - samples) for start in range(0, batch, samples))
         self._slices = [slice(start, start + samples) for start in starts]
 

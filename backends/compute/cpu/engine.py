@@ -1,7 +1,6 @@
 """The CPU engine."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from armnn_py.backends.compute.cpu.batches import link_in_slices
 from armnn_py.backends.compute.cpu.kernel import NOT_FINITE
@@ -23,8 +22,7 @@ class CpuEngine:
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = usable_threads(threads)
-        self.context = Context(default_target(), expects_finite=True)
-        self._direct_context = Context(self.context.target)
+        self.context = Context(default_target())
 
     def kernel_kind(self, workload: Workload) -> KernelKind:
         if (operations := lower(workload, self.context)) is None:
@@ -37,15 +35,13 @@ class CpuEngine:
         if self.kernel_kind(workloads[0]) == "numpy":
             return link_numpy(workloads, inputs, outputs)
         sliced = link_in_slices(workloads, inputs, outputs, self.threads, self._link_native)
-        return sliced or self._link_native(workloads, inputs, outputs)
+        program = sliced or self._link_native(workloads, inputs, outputs)
+        if any(call.words.get("fault") is NOT_FINITE for call in program.schedule.calls):
+            return TwoTryProgram(program, link_numpy(workloads, inputs, outputs))
+        return program
 
     def _link_native(
         self, workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
-    ) -> NativeProgram | TwoTryProgram:
-        def link(context: Context) -> NativeProgram:
-            schedule = make_schedule(workloads, inputs, outputs, context)
-            return NativeProgram(schedule, inputs, outputs, context.target, self.threads)
-
-        program = link(self.context)
-        may_give_up = any(call.words.get("fault") is NOT_FINITE for call in program.schedule.calls)
-        return TwoTryProgram(program, partial(link, self._direct_context)) if may_give_up else program
+    ) -> NativeProgram:
+        schedule = make_schedule(workloads, inputs, outputs, self.context)
+        return NativeProgram(schedule, inputs, outputs, self.context.target, self.threads)

@@ -1,26 +1,31 @@
-"""Float Winograd subtracts inputs from each other, so an infinite one gives NaN where the direct sum would not.
+"""Some float kernels are right only for finite numbers.
 
-Its kernel reports any sum that is not finite, and that call is then made again without it.
+Winograd subtracts inputs from each other, and a transposed convolution multiplies some by zeros that fill out its
+filters; an infinity then gives NaN where the plain sum would not. Such kernels report `NOT_FINITE`, and that call
+is made again in NumPy.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 
+import numpy as np
+
+from armnn_py.backends.compute.cpu.batches import SlicedProgram
 from armnn_py.backends.compute.cpu.program import NativeProgram
 from armnn_py.backends.compute.cpu.runner import NotFinite
+from armnn_py.backends.compute.engine import Program
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
 from armnn_py.numerics.encoding import Array
 
 
 class TwoTryProgram:
-    def __init__(self, quick: NativeProgram, link_direct: Callable[[], NativeProgram]) -> None:
-        self.quick, self.schedule, self._direct = quick, quick.schedule, cache(link_direct)
+    def __init__(self, quick: NativeProgram | SlicedProgram, plain: Program) -> None:
+        self.quick, self.schedule, self._plain = quick, quick.schedule, plain
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
         try:
             return self.quick(arrays)
         except NotFinite:
-            return self._direct()(arrays)
+            return [np.array(result, order="C") for result in self._plain(arrays)]
 
     def profile(self, arrays: Sequence[Array]) -> list[KernelTime]:
         return self.quick.profile(arrays)

@@ -8,7 +8,6 @@ A row of `patches` is the byte offset of a patch's first input, and the number o
 """
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +16,7 @@ from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, Value
 from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
 from armnn_py.backends.compute.cpu.kernels.finishing import Finisher, FinishingKernel
+from armnn_py.backends.compute.cpu.kernels.finite import report_unless_finite
 from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products, Tile
 
 Count = TypeVar("Count", int, Value)
@@ -253,10 +253,7 @@ class Winograd(FinishingKernel):
                     [(first + column * vector_bytes).load(word, lanes) for column in range(span)],
                 )
                 if self.products is Products.FLOAT:
-                    with code.when(
-                        (~(functools.reduce(Value.__add__, totals).intrinsic("fabs") < math.inf)).any()
-                    ):
-                        code.pointer("fault").store(code.index(1))
+                    report_unless_finite(functools.reduce(Value.__add__, totals))
                 results = [
                     [finisher.evaluate(known | {"sum": total}, (pixel + column) * self.channels + channel)]
                     for column, total in enumerate(totals)

@@ -14,10 +14,8 @@ Result = TypeVar("Result")
 
 
 class Context:
-    """With `expects_finite`, float kernels may be used that give up when they meet an infinity or NaN."""
-
-    def __init__(self, target: Target, expects_finite: bool = False) -> None:
-        self.target, self.expects_finite = target, expects_finite
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self._derived: dict[int, tuple[weakref.ref[Any], dict[Hashable, Any]]] = {}
 
     def derived(self, owner: Array | None, key: Hashable, make: Callable[[], Result]) -> Result:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Address, Launch
+from armnn_py.backends.compute.cpu.kernel import NOT_FINITE, Address, Launch
+from armnn_py.backends.compute.cpu.kernels.finite import RequireFinite
 from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.context import Context
 from armnn_py.backends.compute.cpu.lowering.movement import byte_strides, copy
 from armnn_py.backends.compute.cpu.lowering.parameters import prepared
-from armnn_py.backends.compute.cpu.operations import Operation, Task, temporary
+from armnn_py.backends.compute.cpu.operations import Operation, Task, elements_of, temporary
 from armnn_py.backends.compute.descriptors import PadStrideInfo
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.functions.resampling import DeconvolutionLayer
@@ -137,7 +138,13 @@ def deconvolve(function: DeconvolutionLayer, workload: Workload, context: Contex
         operations += lowered
         results[step.output] = lines
 
-    def launches() -> list[Launch]:
-        return [_interleaving(result, output, lines, _surplus(window)) for result, lines in results.items()]
+    source = workload.input(0)
 
-    return [*operations, Task(output, list(results), launches)]
+    def launches() -> list[Launch]:
+        made = [_interleaving(result, output, lines, _surplus(window)) for result, lines in results.items()]
+        if source.info.dtype == np.float32:
+            count = elements_of(source)
+            made.append(Launch(RequireFinite(), {"source": source, "fault": NOT_FINITE}, count, count / 8))
+        return made
+
+    return [*operations, Task(output, [source, *results], launches)]

@@ -30,7 +30,6 @@ class Filters:
     weights: Array
     bias: Array
     value: Expression
-    expects_finite: bool = False
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
@@ -108,7 +107,7 @@ def byte_filters(
 
 
 def _make_filters(
-    workload: Workload, kind: Product, activation: Bounds, rounding: Rounding, context: Context
+    workload: Workload, kind: Product, activation: Bounds, rounding: Rounding, target: Target
 ) -> Filters | None:
     source, output = workload.input(0).info.encoding, workload.output.info.encoding
     weights, bias = (
@@ -123,11 +122,7 @@ def _make_filters(
         )
         value = encode(Given("sum"), output, rounding, activation)
         return Filters(
-            Products.FLOAT,
-            as_filters(weights.real().astype(np.float32, copy=False), kind),
-            start,
-            value,
-            context.expects_finite,
+            Products.FLOAT, as_filters(weights.real().astype(np.float32, copy=False), kind), start, value
         )
     if not (is_per_tensor(source, 1) and is_per_tensor(output, 1) and weights.array.itemsize == 1):
         return None
@@ -135,9 +130,7 @@ def _make_filters(
         return None
     start = np.zeros(channels, np.int64) if bias is None else bias.array.astype(np.int64).ravel()
     finish = product_requantization(kind, source, weights.encoding, output, activation, rounding)
-    return byte_filters(
-        as_filters(centered_weights(weights), kind), start, source, finish, output, context.target
-    )
+    return byte_filters(as_filters(centered_weights(weights), kind), start, source, finish, output, target)
 
 
 def filters_of(
@@ -152,5 +145,5 @@ def filters_of(
     )
     key = (kind, activation, rounding, encodings, bias and bias.data is not None and bias.data.tobytes())
     return context.derived(
-        weights.data, key, lambda: _make_filters(workload, kind, activation, rounding, context)
+        weights.data, key, lambda: _make_filters(workload, kind, activation, rounding, context.target)
     )

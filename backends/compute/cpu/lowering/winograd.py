@@ -1,8 +1,6 @@
 """Convolutions for which Winograd's method was asked for."""
 
-from armnn_py.backends.compute.cpu.kernels.products import Products
 from armnn_py.backends.compute.cpu.lowering.context import Context, lowers
-from armnn_py.backends.compute.cpu.lowering.convolution import convolve
 from armnn_py.backends.compute.cpu.lowering.filters import filters_of
 from armnn_py.backends.compute.cpu.lowering.winograd_plans import convolve_by_winograd
 from armnn_py.backends.compute.cpu.operations import Operation
@@ -16,14 +14,9 @@ def _by_request(
     function: WinogradConvolutionLayer, workload: Workload, context: Context
 ) -> list[Operation] | None:
     filters = filters_of(workload, Product.CONVOLUTION, function.act_info.bounds, function.rounding, context)
-    if filters is None:
-        return None
-    is_second_try = filters.products is Products.FLOAT and not filters.expects_finite
-    build = convolve if is_second_try else convolve_by_winograd
-    return build(
-        workload.input(0),
-        workload.output,
-        function.window(workload.input(1).info.shape),
-        filters,
-        context.target,
+    window = function.window(workload.input(1).info.shape)
+    return (
+        convolve_by_winograd(workload.input(0), workload.output, window, filters, context.target)
+        if filters
+        else None
     )

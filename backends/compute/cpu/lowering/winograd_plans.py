@@ -179,7 +179,7 @@ def convolve_by_winograd(
     """For a 3 x 3 window with no stride, dilation or groups. None unless it is exact and faster."""
     shape = output.info.shape
     schemes = {
-        Products.FLOAT: [TWO_BY_TWO] * filters.expects_finite,
+        Products.FLOAT: [TWO_BY_TWO],
         Products.BYTES: [FOUR_BY_FOUR, TWO_BY_TWO],
     }.get(filters.products, [])
     plans = [
