@@ -38,6 +38,8 @@ class Plan:
 
     steps: list[Step]
     program: Program
+    # Set if one call of one backend is the whole plan.
+    only_executable: Executable | None
 
     def __init__(self, unoptimized_graph: Graph, graph: Graph, backends: Mapping[str, Backend]) -> None:
         self.unoptimized_graph, self.graph = unoptimized_graph, graph
@@ -58,6 +60,7 @@ class Plan:
         is_one_call = (
             edges == [(self.graph.sources, self.graph.results)] and steps[0].is_compiled and keeps_shapes
         )
+        self.only_executable = steps[0].run if is_one_call else None
         run = steps[0].lean if is_one_call else StepRunner(self.graph, steps, options.limits)
         on_device = is_one_call and backends[self.placement[0].backend].takes_device_arrays
         self.program = Program(run, on_device, self.activation_bytes)

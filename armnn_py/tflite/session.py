@@ -53,7 +53,7 @@ class Session:
         self.inputs: dict[int, Array] = {}
         self.outputs: dict[int, Array] = {}
         self._initial_state: dict[int, Array] = {}
-        self._code: object = None  # Keeps alive what a native `invoke` only has the addresses of.
+        self._workspace: object = None  # Keeps alive what a native `invoke` only has the addresses of.
 
     def _described(self, index: int) -> TensorDetails:
         if index not in self._shapes:
@@ -88,13 +88,13 @@ class Session:
         self._initial_state = {
             index: state.initial for index, state in zip(partition.variables, plan.graph.states)
         }
-        program = plan.run
+        program = plan.only_executable
         if isinstance(program, NativeProgram) and program.schedule.keeps_inputs and not partition.variables:
             # A small model would spend much of its time copying, so its own memory is shown.
             workspace = program.workspace()
             self.inputs.update(zip(partition.inputs, workspace.inputs))
             self.outputs.update(zip(partition.outputs, workspace.outputs))
-            self.invoke, self._code = workspace.run, (plan, workspace)
+            self.invoke, self._workspace = workspace.run, workspace
             return
         for index, given in zip([*partition.inputs, *partition.variables], plan.graph.sources):
             self.inputs[index] = np.zeros(given.info.shape, given.info.dtype)

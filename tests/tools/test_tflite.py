@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import armnn_py
+import armnn_py.tflite
 from armnn_py.tflite import Delegate, Interpreter, load_delegate
 from tests.oracle.environment import Unavailable, oracle_python
 from tests.tools import small_models
@@ -109,3 +110,16 @@ def test_an_input_is_copied_and_lasts_through_invokes(batch):
         assert np.array_equal(interpreter.get_tensor(0), image)
         scores = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
         assert np.array_equal(scores, expected)
+
+
+def test_a_small_model_is_invoked_without_copies():
+    """Only then is the Interpreter as quick as LiteRT's on the smallest models."""
+    interpreter = armnn_py.tflite.Interpreter(str(Path(__file__).parents[2] / "examples" / "shapes.tflite"))
+    interpreter.allocate_tensors()
+    source, result = (
+        interpreter.tensor(details[0]["index"])()
+        for details in (interpreter.get_input_details(), interpreter.get_output_details())
+    )
+    while isinstance(source.base, np.ndarray):
+        source = source.base
+    assert np.shares_memory(source, result)
