@@ -80,22 +80,18 @@ class Job:
         self.size = self._scratch_at(self.threads) + schedule.overread
 
         self._calls: list[int] = []
-        task_words = [
-            word
-            for stage in stages
-            for share, task in enumerate(stage)
-            for word in self._add_task(task, share, kernels)
-        ]
+        task_words: list[int] = []
+        for stage in stages:
+            for share, task in enumerate(stage):
+                task_words += self._add_task(task, share, kernels)
         firsts = accumulate((2 * ARGUMENT_BYTES * len(stage) for stage in stages), initial=tasks_at)
         stage_words = [word for stage, first in zip(stages, firsts) for word in (len(stage), _Offset(first))]
         fields = {"board": board, "stage_count": len(stages), "threads": self.threads}
         fields |= {"stages": _Offset(stages_at), "progress": _Offset(progress_at)}
         fields |= {"calls": _Offset(self._calls_at), "calls_end": self._next_word()}
         table = [fields.get(name, 0) for name in JOB_FIELDS]
-        for start, section in (
-            (stages_at, stage_words),
-            (tasks_at, task_words),
-            (self._calls_at, self._calls),
+        for start, section in zip(
+            (stages_at, tasks_at, self._calls_at), (stage_words, task_words, self._calls)
         ):
             table += [0] * (start // ARGUMENT_BYTES - len(table)) + section
         self.table = np.array(table, np.int64)
