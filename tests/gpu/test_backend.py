@@ -40,7 +40,7 @@ def test_devices_are_chosen_by_number_or_name():
 
 @pytest.mark.parametrize(
     ("prelude", "advice"),
-    [("import sys; sys.modules['pyopencl'] = None", "pip install 'armnn-py[gpu]'"), ("", "OpenCL driver")],
+    [("import sys; sys.modules['pyopencl'] = None", "pip install pyopencl"), ("", "OpenCL driver")],
 )
 def test_a_missing_package_or_driver_is_named(tmp_path, prelude, advice):
     script = f"{prelude}\nimport armnn_py\nfrom armnn_py.backends import gpu\ngpu.devices()"

@@ -12,7 +12,7 @@ try:
     import pyopencl as cl
     import pyopencl.tools
 except ImportError as missing:
-    raise BackendError(f"GpuAcc needs pyopencl: pip install 'armnn-py[gpu]' ({missing})") from missing
+    raise BackendError(f"GpuAcc needs pyopencl: pip install pyopencl ({missing})") from missing
 
 DeviceChoice = int | str | None
 Buffer = Any
