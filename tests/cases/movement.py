@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tests.cases.table import CORE, EVERY, NUMERIC, REAL, recipe
+from tests.oracle import Judge
 from tests.oracle.builder import INT32, INT64, Kind, options
 
 
@@ -92,6 +93,13 @@ def pad(draft):
         [draft.pick(draft.input, draft.random_constant)((), source.kind)] if draft.operator == "PADV2" else []
     )
     draft.emit([source, pads, *fill])
+
+
+@recipe("DILATE", "float32 int8 int32", judge=Judge.SUCCESSOR)
+def dilate(draft):
+    source = draft.input(draft.shape())
+    steps = draft.parameter(draft.sizes(len(source.shape), 3))
+    draft.emit([source, steps, draft.random_constant((), source.kind)])
 
 
 @recipe("MIRROR_PAD", NUMERIC)

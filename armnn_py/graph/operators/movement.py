@@ -94,6 +94,30 @@ class Tile(Movement):
 
 
 @dataclass(frozen=True)
+class Dilate(Operator):
+    """Moves elements `steps` apart along each axis, and fills the gaps with its second input's one element."""
+
+    steps: Shape
+
+    def infer(self, source: Shape, filler: Shape) -> list[Shape]:
+        if (
+            len(self.steps) != len(source)
+            or min(self.steps, default=1) < 1
+            or any(size != 1 for size in filler)
+        ):
+            raise ValueError(
+                f"needs one filler and a positive step for each axis of {source}, not {self.steps}"
+            )
+        return [tuple(max((size - 1) * step + 1, 0) for size, step in zip(source, self.steps))]
+
+    def evaluate(self, outputs: Encodings, source: Operand, filler: Operand) -> list[Array]:
+        (shape,) = self.infer(source.array.shape, filler.array.shape)
+        result = np.full(shape, filler.array.reshape(()), source.array.dtype)
+        result[tuple(slice(None, None, step) for step in self.steps)] = source.array
+        return [result]
+
+
+@dataclass(frozen=True)
 class Concat(Operator):
     """Joins tensors that have the output's type and quantization."""
 

@@ -11,7 +11,16 @@ from armnn_py.graph.graph import Tensor
 from armnn_py.graph.operator import Operator
 from armnn_py.graph.operators.elementwise import Relabel
 from armnn_py.graph.operators.lookup import Lookup
-from armnn_py.graph.operators.movement import BroadcastTo, Concat, Pad, Reshape, ShapeOf, Tile, Transpose
+from armnn_py.graph.operators.movement import (
+    BroadcastTo,
+    Concat,
+    Dilate,
+    Pad,
+    Reshape,
+    ShapeOf,
+    Tile,
+    Transpose,
+)
 from armnn_py.numerics.encoding import Array, Operand, Shape
 from armnn_py.numerics.movement import PaddingMode
 from armnn_py.numerics.quantization import concatenation_table
@@ -97,6 +106,11 @@ def _pad(node: Node) -> None:
     node.emit(*node.by_value(build, [node.relabeled(node.input(0), output)], node.input(1), *fill))
 
 
+def _dilate(node: Node) -> None:
+    data = [node.relabeled(node.input(index), node.output.info) for index in (0, 2)]
+    node.emit(*node.by_value(lambda steps: Dilate(integers(steps)), data, node.input(1)))
+
+
 def _mirror_pad(node: Node) -> None:
     name = enum_name(tflite.MirrorPadMode, node.options("MirrorPad").Mode())
     if name not in _MIRRORS:
@@ -123,6 +137,7 @@ BUILTIN: dict[str, Importer] = {
     "CONCATENATION": _concatenation,
     # Sparse constants are expanded as they are read.
     "DENSIFY": lambda node: node.emit(Relabel(), node.relabeled(node.input(), node.output.info)),
+    "DILATE": _dilate,
     "EXPAND_DIMS": _expand_dims,
     "FILL": _with_parameter(broadcast, source=1, parameter=0),
     "MIRROR_PAD": _mirror_pad,
