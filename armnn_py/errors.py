@@ -1,5 +1,6 @@
 """The failures that a user can cause."""
 
+from collections.abc import Collection
 from types import TracebackType
 
 
@@ -25,6 +26,14 @@ class InputError(Error):
 
 class BackendError(Error):
     """A backend is unknown or unavailable, or its device failed."""
+
+
+def unknown_name(kind: str, name: object, known: Collection[str]) -> InputError:
+    import difflib
+
+    shown = difflib.get_close_matches(str(name), known, cutoff=0) if len(known) > 8 else known
+    hint = "the nearest are" if len(known) > 8 else "it has"
+    return InputError(f"the model has no {kind} {name!r}; {hint} {', '.join(map(repr, shown)) or 'none'}")
 
 
 # RuntimeError is how NumPy refuses a shape of too many axes, and Python too deep a recursion.

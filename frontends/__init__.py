@@ -25,6 +25,15 @@ def parse(content: bytes, folder: Path | None = None, signature: str | None = No
     return parse_onnx(content, folder)
 
 
+def has_external_data(content: bytes) -> bool:
+    if is_tflite(content):
+        return False
+    from armnn_py.frontends.onnx import decode
+    from armnn_py.frontends.onnx.embedding import external_tensors
+
+    return bool(external_tensors(decode(content)))
+
+
 def self_contained(content: bytes, folder: Path) -> bytes:
     """The same model, with any data that it keeps in `folder` inside it."""
     if is_tflite(content):

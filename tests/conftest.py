@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from armnn_py.runtime import snapshots
+
 SHARED_MODELS = Path(__file__).parents[2] / "shared" / "models"
 
 
@@ -20,6 +22,12 @@ class _SkipWithoutPeers:
 
 if os.environ.get("CI") != "true":
     sys.meta_path.append(_SkipWithoutPeers())
+
+
+@pytest.fixture(autouse=True)
+def _no_snapshots(monkeypatch):
+    """A model that came from the disk cache would skip the very code that most tests watch or replace."""
+    monkeypatch.setattr(snapshots, "LARGEST_BYTES", 0)
 
 
 @pytest.fixture(scope="session")

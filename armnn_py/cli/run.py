@@ -79,7 +79,7 @@ class _Runner:
 
     def _outputs(self, arrays: dict[str, Array]) -> dict[str, Array]:
         self.model.reset()
-        self.model.plan([array.shape for array in arrays.values()])
+        self.model.prepare(arrays)
         for _ in range(self.options.iterations):
             start = time.perf_counter()
             outputs = self.model.run(arrays)

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from armnn_py.compatible_errors import InputValueError, RunError, raised_as
+from armnn_py.errors import unknown_name
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.tensor_info import TensorInfo as Info
 from armnn_py.passes.constants import DerivedConstants
 from armnn_py.passes.specialize import specialize
 from armnn_py.pyarmnn.tensors import Binding, TensorInfo
-from armnn_py.runtime.edges import adapted, example_shapes, unknown_name
+from armnn_py.runtime.edges import adapted, example_shapes
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.source import Source
 

@@ -1,26 +1,17 @@
 """Changing a graph's inputs and outputs as the options ask. The parsed graph is left as it is."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from armnn_py.errors import InputError, ModelError, blame
+from armnn_py.errors import InputError, ModelError, unknown_name
 from armnn_py.graph.data_type import DataType
 from armnn_py.graph.graph import Graph, Layer, Tensor
 from armnn_py.graph.operators.elementwise import Dequantize, Quantize
 from armnn_py.graph.tensor_info import TensorInfo
-from armnn_py.graph.tensor_shape import TensorShape
 from armnn_py.numerics.encoding import Shape
 from armnn_py.passes.rewriting import without_dead_layers
 from armnn_py.runtime.options import Options
-
-
-def unknown_name(kind: str, name: object, known: Collection[str]) -> InputError:
-    import difflib
-
-    shown = difflib.get_close_matches(str(name), known, cutoff=0) if len(known) > 8 else known
-    hint = "the nearest are" if len(known) > 8 else "it has"
-    return InputError(f"the model has no {kind} {name!r}; {hint} {', '.join(map(repr, shown)) or 'none'}")
 
 
 def example_shapes(graph: Graph) -> dict[str, Shape] | None:
@@ -49,9 +40,7 @@ def _with_shapes(graph: Graph, shapes: Mapping[str, Sequence[int | None]]) -> Gr
     for name, sizes in shapes.items():
         if name not in graph.inputs:
             raise unknown_name("input", name, graph.inputs)
-        with blame(f"input {name!r}"):
-            old, shape = graph.inputs[name], TensorShape(sizes)
-        inputs[name] = Tensor(old.name, old.info.with_shape(shape))
+        inputs[name] = Tensor(graph.inputs[name].name, graph.inputs[name].info.with_shape(sizes))
     return _with_inputs(graph, inputs)
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.errors import InputError, blame
+from armnn_py.errors import InputError, blame, unknown_name
 from armnn_py.graph.containers import pack
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.numerics.encoding import Array
-from armnn_py.runtime.edges import unknown_name
 
 Inputs = Array | Sequence[Any] | Mapping[str, Any]
 

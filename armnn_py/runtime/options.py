@@ -4,8 +4,9 @@ import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from armnn_py.errors import InputError
+from armnn_py.errors import InputError, blame
 from armnn_py.graph.limits import Limits
+from armnn_py.graph.tensor_shape import TensorShape
 
 DEFAULT_BACKENDS = ("CpuAcc", "CpuRef")
 _MOST_THREADS = 1024
@@ -29,6 +30,11 @@ def _count(option: str, value: object, most: int | None = None) -> int | None:
         expected = f"from 1 to {most}" if most else "1 or more"
         raise InputError(f"{option} must be None or a whole number, {expected}, not {value!r}")
     return int(value)
+
+
+def _shape(name: str, sizes: Sequence[int | None]) -> TensorShape:
+    with blame(f"input {name!r}"):
+        return TensorShape(sizes)
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Options:
             keep=_names("keep", self.keep),
             threads=_count("threads", self.threads, _MOST_THREADS),
             batch=_count("batch", self.batch),
-            shapes=dict(self.shapes),
+            shapes={name: _shape(name, sizes) for name, sizes in self.shapes.items()},
         )
         if not self.backends:
             raise InputError("backends must name at least one backend")

@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from armnn_py.backends.interface import Backend, Executable
 from armnn_py.graph.graph import Graph
@@ -15,6 +14,7 @@ from armnn_py.runtime.collector import patient_collector
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.placement import place
+from armnn_py.runtime.program import Program
 from armnn_py.runtime.steps import Step, StepRunner, compile_steps
 
 CACHED_PROGRAMS = 256
@@ -25,14 +25,6 @@ _CACHED_BYTES = 128 << 20
 Shapes = tuple[Shape | None, ...]
 
 
-class Program(NamedTuple):
-    """`run` takes the graph's sources and returns its results, unchecked, as arrays that the caller owns."""
-
-    run: Executable
-    takes_device_arrays: bool
-    activation_bytes: int
-
-
 class Plan:
     """The graph before and after the passes, and where its layers run. `compile` adds `steps` and `program`."""
 
@@ -41,8 +33,10 @@ class Plan:
     # Set if one call of one backend is the whole plan.
     only_executable: Executable | None
 
-    def __init__(self, unoptimized_graph: Graph, graph: Graph, backends: Mapping[str, Backend]) -> None:
-        self.unoptimized_graph, self.graph = unoptimized_graph, graph
+    def __init__(
+        self, shapes: Shapes, unoptimized_graph: Graph, graph: Graph, backends: Mapping[str, Backend]
+    ) -> None:
+        self.shapes, self.unoptimized_graph, self.graph = shapes, unoptimized_graph, graph
         self.activation_bytes = verify_memory(graph)
         self.placement = place(graph.layers, backends.values())
 
@@ -63,7 +57,8 @@ class Plan:
         self.only_executable = steps[0].run if is_one_call else None
         run = steps[0].lean if is_one_call else StepRunner(self.graph, steps, options.limits)
         on_device = is_one_call and backends[self.placement[0].backend].takes_device_arrays
-        self.program = Program(run, on_device, self.activation_bytes)
+        runner = getattr(self.only_executable, "runner", None)
+        self.program = Program(run, on_device, self.activation_bytes, runner)
 
 
 class Planner:
@@ -78,7 +73,7 @@ class Planner:
         self._constants = DerivedConstants()
         self._programs: OrderedDict[Shapes, Program] = OrderedDict()
         # The latest plan also keeps the derived weights alive for the next.
-        self._latest: tuple[Shapes, Plan] | None = None
+        self._latest: Plan | None = None
         self._cache_lock, self._planning_lock = ForkSafeLock(), ForkSafeLock()
 
     def program(self, shapes: Sequence[Shape | None]) -> Program:
@@ -95,9 +90,9 @@ class Planner:
 
     def _plan(self, key: Shapes, compiled: bool) -> Plan:
         with self._options.limits.applied(), patient_collector():
-            if self._latest is None or self._latest[0] != key:
-                self._latest = key, self._placed(key)
-            plan = self._latest[1]
+            if self._latest is None or self._latest.shapes != key:
+                self._latest = self._placed(key)
+            plan = self._latest
             if compiled:
                 plan.compile(self._backends, self._options)
                 self._remember(key, plan.program)
@@ -106,7 +101,7 @@ class Planner:
     def _placed(self, shapes: Shapes) -> Plan:
         specialized = specialize(self._graph, shapes, self._constants)
         graph = optimized(specialized, self._constants) if self._options.optimize else specialized
-        return Plan(specialized, with_unique_names(graph), self._backends)
+        return Plan(shapes, specialized, with_unique_names(graph), self._backends)
 
     def _cached(self, key: Shapes) -> Program | None:
         with self._cache_lock.current:

@@ -78,7 +78,7 @@ def bench(
     arrays = inputs(model)
     # A model with free dimensions is compiled only once their sizes are known.
     start = time.perf_counter()
-    model.plan([array.shape for array in model.arrange(arrays)])
+    model.prepare(arrays)
     load_seconds += time.perf_counter() - start
     (first_run,) = _time_runs(model, arrays, 1, 0)
     runs, seconds = (iterations, 0) if iterations else (_FEWEST_RUNS, seconds)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from armnn_py.backends import compute as acl
 from armnn_py.backends.aclcommon import BuildArmComputeTensorInfo
 from armnn_py.backends.compute.profiling import Inspectable, ListingForm
-from armnn_py.errors import InputError, ModelError
+from armnn_py.errors import InputError, ModelError, unknown_name
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.tensor_info import TensorInfo
-from armnn_py.runtime.edges import unknown_name
 from armnn_py.runtime.model import Model
 from armnn_py.runtime.placement import Placement
 

@@ -16,12 +16,12 @@ import pytest
 from armnn_py.backends.compute.cpu import engine
 from armnn_py.backends.compute.cpu.compiler import load_kernels, object_files, symbol_of
 from armnn_py.backends.compute.cpu.kernel import OVERREAD, Fault, Scratch, address_of
-from armnn_py.backends.compute.cpu.kernels.dispatch import BOARD_FIELDS, Lead
+from armnn_py.backends.compute.cpu.kernels.dispatch import Lead
 from armnn_py.backends.compute.cpu.linking.job import Job, divide
 from armnn_py.backends.compute.cpu.linking.schedule import InConstant, Place
 from armnn_py.backends.compute.cpu.operations import bytes_of
 from armnn_py.backends.compute.cpu.targets import Neon, NeonDot, host_targets, target_for
-from armnn_py.backends.compute.cpu.workers import NativeFunction
+from armnn_py.backends.compute.cpu.workers import BOARD_FIELDS, NativeFunction
 
 EMULATED = {kind.name: target_for(kind, "aarch64-unknown-linux-gnu") for kind in (NeonDot, Neon)}
 TARGETS = [*host_targets(), *(name for name in EMULATED if name not in host_targets())]
@@ -118,31 +118,21 @@ class EmulatedProgram:
     def __init__(self, schedule, inputs, outputs, target, threads):
         self.schedule, self.outputs, self.target = schedule, outputs, target
         self.kernels = list(dict.fromkeys([Lead(), *(call.launch.kernel for call in schedule.calls)]))
-        # These stand for addresses until the linker knows them.
-        markers = {kernel: 2**62 + number for number, kernel in enumerate(self.kernels)}
-        self.job = Job(schedule, divide(schedule, 2), markers, board=2**62 - 1)
-        self.labels = {2**62 - 1: "board"} | {
-            marker: symbol_of(kernel, target) for kernel, marker in markers.items()
-        }
+        self.job = Job(schedule, divide(schedule, 2), self.kernels)
 
     def _assembly(self, arrays, folder):
-        job, labels, board_bytes = self.job, dict(self.labels), 8 * len(BOARD_FIELDS)
+        job, board_bytes = self.job, 8 * len(BOARD_FIELDS)
         lines = [
             _START.format(dispatcher=symbol_of(Lead(), self.target), size=job.size, board_bytes=board_bytes)
         ]
-        constants = [
-            word
-            for call in self.schedule.calls
-            for word in call.words.values()
-            if isinstance(word, InConstant)
-        ]
-        for number, (array, offset) in enumerate(constants):
-            (folder / f"{number}.bin").write_bytes(array.tobytes())
-            lines.append(f'.balign 64\nconstant{number}: .incbin "{number}.bin"')
-            labels[address_of(array) + offset] = f"constant{number} + {offset}"
+        labels = ["0", "memory", "board", *(symbol_of(kernel, self.target) for kernel in self.kernels)]
+        for number, allocation in enumerate(job.allocations):
+            (folder / f"{number}.bin").write_bytes(allocation.tobytes())
+            lines.append(f".balign 64\n.zero {address_of(allocation) % 64}")
+            lines.append(f'constant{number}: .incbin "{number}.bin"')
+            labels.append(f"constant{number}")
         lines.append(".balign 64\nmemory:")
-        for word, is_offset in zip(job.table.tolist(), job.is_offset):
-            lines.append(f".quad memory + {word}" if is_offset else f".quad {labels.get(word, word)}")
+        lines += [f".quad {labels[base]} + {word}" for word, base in zip(job.table.tolist(), job.bases)]
         memory = np.full(job.size, _JUNK, np.uint8)
         for place, array in zip(self.schedule.inputs, arrays):
             memory[job.offset_of(place) :][: array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)

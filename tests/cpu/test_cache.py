@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 
 import armnn_py
-from armnn_py.backends.compute import disk_cache
 from armnn_py.backends.compute.disk_cache import DiskCache
 
 _SCRIPT = """
 import sys, numpy, armnn_py
 from armnn_py.backends.compute.cpu import compiler
+from armnn_py.runtime import snapshots
+snapshots.LARGEST_BYTES = 0
 emit, emitted = compiler.emit_ir, []
 compiler.emit_ir = lambda *arguments: emitted.append(1) or emit(*arguments)
 fast, reference = (armnn_py.load(sys.argv[1], [name], threads=1) for name in ("CpuAcc", "CpuRef"))
@@ -60,8 +61,7 @@ def test_a_folder_that_cannot_be_written_only_costs_time(tmp_path):
 
 def test_the_oldest_entries_go_when_the_cache_is_full(tmp_path, monkeypatch):
     monkeypatch.setenv("ARMNN_PY_CACHE", str(tmp_path))
-    monkeypatch.setattr(disk_cache, "SIZE_LIMIT", 2500)
-    cache = DiskCache("test")
+    cache = DiskCache("test", size_limit=2500)
     for age, key in enumerate("abc"):
         cache.write(key, bytes(1000))
         os.utime(next(cache.folder.glob(f"{key}.*")), (age, age))

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 import armnn_py
-from armnn_py.runtime import plan
+from armnn_py.runtime import plan, snapshots
 from tests.runtime.models import CLASSIFIER, convolutions
 from tests.sketch import random_inputs
 
-FULL_COUNTS = {"runs": 100_000, "loads": 1_000, "shapes": 1_000}
+FULL_COUNTS = {"runs": 100_000, "restores": 1_000, "loads": 1_000, "shapes": 1_000}
 
 
 def runs():
@@ -23,12 +23,19 @@ def runs():
     return lambda: model.run(inputs)
 
 
-def loads():
+def restores():
+    """All but the first come from the disk cache."""
+
     def load_and_run():
         model = armnn_py.load(CLASSIFIER, threads=2)
         model.run(random_inputs(model))
 
     return load_and_run
+
+
+def loads():
+    snapshots.LARGEST_BYTES = 0
+    return restores()
 
 
 def shapes():

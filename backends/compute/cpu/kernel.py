@@ -10,14 +10,16 @@ Every kernel keeps this contract:
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Encoding, Shape
+
+if TYPE_CHECKING:
+    from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 
 CACHE_LINE = 64
 OVERREAD = 512
@@ -38,7 +40,7 @@ class Kernel:
         """A name that tells kernels apart in a profile."""
         return type(self).__name__.lower()
 
-    def emit(self, code: Emitter) -> None:
+    def emit(self, code: "Emitter") -> None:
         raise NotImplementedError
 
 

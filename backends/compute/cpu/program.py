@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from armnn_py.backends.compute.cpu.compiler import emit_assembly, emit_ir, load_kernels
+from armnn_py.backends.compute.cpu.image import Image
 from armnn_py.backends.compute.cpu.kernel import address_of
-from armnn_py.backends.compute.cpu.kernels.dispatch import Lead, RunAlone
+from armnn_py.backends.compute.cpu.kernels.dispatch import Lead, RunAlone, Serve
 from armnn_py.backends.compute.cpu.linking.job import Job, divide
-from armnn_py.backends.compute.cpu.linking.schedule import InConstant, Place, Schedule
+from armnn_py.backends.compute.cpu.linking.schedule import Place, Schedule
 from armnn_py.backends.compute.cpu.runner import BriefFunction, Port, Runner
 from armnn_py.backends.compute.cpu.targets.portable import Target
-from armnn_py.backends.compute.cpu.workers import workers
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array
@@ -35,10 +35,9 @@ class NativeProgram:
         self.schedule, self.target = schedule, target
         stages = divide(schedule, threads)
         is_shared = any(len(stage) > 1 for stage in stages)
-        dispatchers = [RunAlone(), Lead()] if is_shared else [RunAlone()]
+        dispatchers = [RunAlone(), Lead(), Serve()] if is_shared else [RunAlone()]
         self._kernels = load_kernels([*dispatchers, *(call.launch.kernel for call in schedule.calls)], target)
-        addresses = {kernel: compiled.address for kernel, compiled in self._kernels.items()}
-        self.job = job = Job(schedule, stages, addresses, address_of(workers().board) if is_shared else 0)
+        self.job = job = Job(schedule, stages, list(self._kernels))
 
         def ports(tensors: Sequence[Tensor], places: Sequence[Place]) -> list[Port]:
             return [
@@ -46,25 +45,20 @@ class NativeProgram:
                 for each, place in zip(tensors, places)
             ]
 
-        words = (word for call in schedule.calls for word in call.words.values())
-        runner = Runner(
+        self.runner = Runner(
             table=job.table,
-            is_offset=job.is_offset,
+            bases=job.bases,
+            image=Image({each.symbol: each for each in self._kernels.values()}, job.allocations),
             size=job.size,
             inputs=ports(inputs, schedule.inputs),
             outputs=ports(outputs, schedule.outputs),
             faults_at=job.faults_at,
             fault_messages=[(call.layers[0], fault.message) for call, fault in job.faults],
-            alone_address=addresses[RunAlone()] if schedule.calls else None,
-            lead_address=addresses.get(Lead(), 0),
+            dispatchers=[self._kernels[kernel].symbol for kernel in dispatchers if schedule.calls],
             threads=job.threads,
             cycles=sum(call.launch.cycles for call in schedule.calls),
-            referenced=(
-                *self._kernels.values(),
-                *(word.array for word in words if isinstance(word, InConstant)),
-            ),
         )
-        self.workspace, self.lean = runner.workspace, runner.run
+        self.workspace, self.lean = self.runner.workspace, self.runner.run
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
         return self.lean(arrays)

@@ -3,11 +3,13 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.compute.cpu.image import Image
 from armnn_py.backends.compute.cpu.kernel import FAULT_WORDS, NOT_FINITE, address_of, aligned_zeros
 from armnn_py.backends.compute.cpu.pacing import Pacer
 from armnn_py.backends.compute.cpu.workers import NativeFunction, workers
@@ -19,6 +21,14 @@ _CYCLES_WORTH_RELEASING_THE_GIL = 50_000
 _CYCLES_SURE_TO_GAIN_FROM_THREADS = 1_000_000
 
 BriefFunction = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+
+
+class Base(IntEnum):
+    """What a word of a job's table is relative to. The image's code and allocations are numbered on from these."""
+
+    ZERO = 0
+    MEMORY = 1
+    BOARD = 2
 
 
 class Port(NamedTuple):
@@ -39,7 +49,7 @@ class Workspace(NamedTuple):
     run: Callable[[], None]
     outputs: list[Array]
     memory: Array
-    referenced: object
+    image: Image  # Keeps alive what `memory` has the addresses of.
 
 
 class NotFinite(Exception):
@@ -62,34 +72,38 @@ class Runner:
     """Any number of threads may call `run`: each takes a workspace of its own.
 
     It holds few Python objects, so that a model can keep one for each of many shapes without slowing the garbage
-    collector. `referenced` keeps alive the code and constants whose addresses are in `table`.
+    collector. It can be pickled. `dispatchers` has the symbols of `RunAlone`, and with threads of `Lead` and `Serve`.
     """
 
     table: Array
-    is_offset: Array
+    bases: Array
+    image: Image
     size: int
     inputs: list[Port]
     outputs: list[Port]
     faults_at: int
     fault_messages: list[tuple[str, str]]
-    alone_address: int | None
-    lead_address: int
+    dispatchers: list[str]
     threads: int
     cycles: float
-    referenced: object
     _idle: list[Workspace] = field(default_factory=list, init=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": []}
+
     def _dispatch(self, job: ctypes.c_void_p) -> Callable[[], None]:
-        if self.alone_address is None:
+        if not self.dispatchers:
             return lambda: None
+        run_alone, *sharing = (self.image.code[symbol] for symbol in self.dispatchers)
         kind = BriefFunction if self.cycles < _CYCLES_WORTH_RELEASING_THE_GIL else NativeFunction
-        alone = partial(kind(self.alone_address), job)
+        alone = partial(kind(run_alone.address), job)
         if self.threads == 1:
             return alone
-        lead, wake, helpers = NativeFunction(self.lead_address), workers().wake, self.threads - 1
+        leader, server = sharing
+        lead, wake, helpers = NativeFunction(leader.address), workers().wake, self.threads - 1
 
         def shared() -> None:
-            wake(helpers)
+            wake(helpers, server)
             lead(job)
 
         return shared if self.cycles > _CYCLES_SURE_TO_GAIN_FROM_THREADS else Pacer(shared, alone).run
@@ -97,13 +111,16 @@ class Runner:
     def workspace(self) -> Workspace:
         with blame("allocating the model's buffers"):
             memory = aligned_zeros((self.size,), np.uint8)
-        memory[: self.table.nbytes].view(np.int64)[:] = self.table + self.is_offset * address_of(memory)
+        board = address_of(workers().board) if self.threads > 1 else 0
+        code = (compiled.address for compiled in self.image.code.values())
+        addresses = np.array([0, address_of(memory), board, *code, *map(address_of, self.image.allocations)])
+        memory[: self.table.nbytes].view(np.int64)[:] = self.table + addresses[self.bases]
         run = self._dispatch(ctypes.c_void_p(address_of(memory)))
         if self.fault_messages:
             faults = Port(self.faults_at, (len(self.fault_messages), FAULT_WORDS), np.dtype(np.int64))
             run = partial(_run_and_check, run, faults.within(memory), self.fault_messages)
         inputs, outputs = ([port.within(memory) for port in ports] for ports in (self.inputs, self.outputs))
-        return Workspace(inputs, run, outputs, memory, self.referenced)
+        return Workspace(inputs, run, outputs, memory, self.image)
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         try:

@@ -8,11 +8,11 @@ from functools import cache
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.compiler import load_kernels
 from armnn_py.backends.compute.cpu.kernel import address_of, aligned_zeros, constant
-from armnn_py.backends.compute.cpu.kernels.dispatch import BOARD_FIELDS, Serve
-from armnn_py.backends.compute.cpu.targets import default_target
+from armnn_py.backends.compute.cpu.loader import Compiled
 
+# The board is where a job is posted for the workers. They change `active`, so it has a line to itself.
+BOARD_FIELDS = ("active", *(f"unused{index}" for index in range(7)), "job", "postings", "taken", "yield")
 # Beyond this, the layers of one small image are too short to share.
 _MOST_DEFAULT_THREADS = 8
 
@@ -40,17 +40,16 @@ class Workers:
             ctypes.CDLL(None).sched_yield, ctypes.c_void_p
         ).value
 
-    def _serve(self, number: int, alarm: threading.Lock) -> None:
-        compiled = load_kernels([Serve()], default_target())[Serve()]
+    def _serve(self, number: int, alarm: threading.Lock, compiled: Compiled) -> None:
         serve: Callable[[int], None] = NativeFunction(compiled.address)
         arguments = constant([address_of(self.board), number], np.int64)
         while alarm.acquire():
             serve(address_of(arguments))
 
-    def wake(self, count: int) -> None:
+    def wake(self, count: int, serve: Compiled) -> None:
         """Have the first `count` workers watch the board. One that comes late only leaves more for the others."""
         if len(self._alarms) < count:
-            self._start(count)
+            self._start(count, serve)
         for alarm in self._alarms[:count]:
             if alarm.locked():
                 try:
@@ -58,11 +57,11 @@ class Workers:
                 except RuntimeError:
                     continue
 
-    def _start(self, count: int) -> None:
+    def _start(self, count: int, serve: Compiled) -> None:
         with self._starting:
             while len(self._alarms) < count:
                 alarm = threading.Lock()
-                arguments = (len(self._alarms) + 1, alarm)
+                arguments = (len(self._alarms) + 1, alarm, serve)
                 threading.Thread(
                     target=self._serve, args=arguments, name="armnn-py worker", daemon=True
                 ).start()

@@ -17,10 +17,9 @@ from dataclasses import dataclass
 from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES, Emitter
 from armnn_py.backends.compute.cpu.ir.values import I64, POINTER, Value
 from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel
+from armnn_py.backends.compute.cpu.workers import BOARD_FIELDS
 
 JOB_FIELDS = ("board", "stages", "stage_count", "progress", "threads", "stages_before", "calls", "calls_end")
-# The board is where a job is posted for the workers. They change `active`, so it has a line to itself.
-BOARD_FIELDS = ("active", *(f"unused{index}" for index in range(7)), "job", "postings", "taken", "yield")
 CALL_HEADER_WORDS = 2
 # Processors fetch lines in pairs.
 _COUNTER_BYTES = 2 * CACHE_LINE

@@ -5,6 +5,7 @@ from functools import cache
 
 from llvmlite import binding as llvm
 
+from armnn_py.backends.compute.cpu.loader import host_features
 from armnn_py.backends.compute.cpu.targets.avx2 import Avx2
 from armnn_py.backends.compute.cpu.targets.avx512 import Avx512Vbmi, Avx512Vnni
 from armnn_py.backends.compute.cpu.targets.avx_vnni import AvxVnni
@@ -24,7 +25,7 @@ def target_for(kind: type[Target], triple: str) -> Target:
 def host_targets() -> dict[str, Target]:
     """The targets that this processor can run, fastest first."""
     triple = llvm.get_process_triple()
-    present = {feature for feature, enabled in llvm.get_host_cpu_features().items() if enabled}
+    present = set(host_features())
     if triple.startswith(("aarch64", "arm64")):
         present.add("neon")
     return {kind.name: target_for(kind, triple) for kind in FASTEST_FIRST if present.issuperset(kind.needs)}
