@@ -22,7 +22,7 @@ from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.memory import round_up
 
 _KEYS_IN_TILE = 6
-KEYS_IN_CHUNK = 22 * _KEYS_IN_TILE
+KEYS_IN_CHUNK = 11 * _KEYS_IN_TILE
 _LOWEST = float(np.finfo(np.float32).min)
 
 

@@ -7,6 +7,7 @@ offset of each input row (negative for a row of padding).
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate, pairwise
 
 from armnn_py.backends.compute.cpu.expressions import Finish
@@ -17,6 +18,7 @@ from armnn_py.backends.compute.cpu.kernels.products import WORD_BYTES, Products
 from armnn_py.backends.compute.cpu.targets.portable import Parts
 
 _HEADER_ENTRIES = 3
+_CHAINS, _SHORT_CHAIN = 4, 5
 _ELEMENTS = {Products.FLOAT: F32, Products.INT16: I16, Products.BYTES: I8}
 
 
@@ -100,15 +102,17 @@ class Depthwise(FinishingKernel):
         return [self.products.load_weights(address, index) for index in range(self.window[0] * self.words)]
 
     def _accumulate(self, sums: list[Value], history: list[Value], weights: list[Parts]) -> list[Value]:
-        sums = list(sums)
+        # Few rows would each be one long chain of dependent steps, so each is summed in parts.
+        count = min(-(-_CHAINS // self.rows), -(-len(weights) // _SHORT_CHAIN))
+        chains = [[total, *[total.like(0)] * (count - 1)] for total in sums]
         for index, word in enumerate(history):
             row, position = divmod(index, self.words)
             activations = self.products.activation_parts(word)
-            for output in range(self.rows):
+            for output, parts in enumerate(chains):
                 if 0 <= (tap_row := row - output * self.strides[0]) < self.window[0]:
-                    weight = weights[tap_row * self.words + position]
-                    sums[output] = self.products.accumulate(sums[output], activations, weight)
-        return sums
+                    tap = tap_row * self.words + position
+                    parts[tap % count] = self.products.accumulate(parts[tap % count], activations, weights[tap])
+        return [reduce(Value.__add__, parts) for parts in chains]
 
     def _emit_sweep(
         self, code: Emitter, sweep: Value, rows: list[Value], group: Value, channel: Value

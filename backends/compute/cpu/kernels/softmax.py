@@ -116,8 +116,8 @@ class QuantizedSoftmax(_Softmax):
             step.values = [step.values[0].at_least(values.where(present, 0))]
         largest = step.values[0].fold(Value.at_least).spread(lanes)
         with self._along(row, code.constant(I64, 0, lanes)) as (step, values, present):
-            offsets = ((largest - values) << 2).where(present, 0)
-            exponentials = code.gather(code.pointer("parameter"), I32, offsets)
+            distances = (largest - values).where(present, 0)
+            exponentials = code.target.look_up_words(code.pointer("parameter"), distances)
             (code.pointer("saved") + step.index * 4).store(exponentials)
             terms = exponentials.where(present, 0).to(I64)
             if self.rounding is Rounding.TFLITE:

@@ -31,8 +31,9 @@ from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
 
-# Transformed weights larger than this are fetched again, from beyond the second-level cache, for each chunk.
+# Transformed weights come from beyond the second-level cache: once, or for each chunk if they are larger than this.
 _CACHED_WEIGHT_BYTES, _FETCHED_BYTES_PER_CYCLE = 512 * 1024, 14
+_BYTES_WORTH_PREFETCHING = 128 * 1024
 _SMALL_CHUNK_BYTES, _LARGE_CHUNK_BYTES = 128 * 1024, 640 * 1024
 _INPUT_CYCLES, _OUTPUT_CYCLES = 3, 4
 
@@ -101,10 +102,10 @@ class _Plan:
         multiplying = positions * tiles.row_cycles(
             self.tile, self.products, self.words, patches, channels, self.target
         )
-        fetching = self.weight_bytes / _FETCHED_BYTES_PER_CYCLE * -(-patches // self.patches_per_chunk)
+        fetches = -(-patches // self.patches_per_chunk) if self.weight_bytes > _CACHED_WEIGHT_BYTES else 1
         vectors_in, vectors_out = -(-self.words // lanes), -(-channels // lanes)
         transforming = patches * positions * (_INPUT_CYCLES * vectors_in + _OUTPUT_CYCLES * vectors_out)
-        return transforming + max(multiplying, fetching * (self.weight_bytes > _CACHED_WEIGHT_BYTES))
+        return transforming + max(multiplying, fetches * self.weight_bytes / _FETCHED_BYTES_PER_CYCLE)
 
     def _pack(self) -> Array:
         """[block, position, word, channel of the block, element of the word]."""
@@ -134,7 +135,7 @@ class _Plan:
         image, channels, lanes = source.info.shape, self.output[3], self.target.lanes
         passes = self.patches_per_chunk // self.tile.pixels
         lines = -(-4 * self.tile.vectors * lanes // (passes * CACHE_LINE)) * (
-            self.weight_bytes > _CACHED_WEIGHT_BYTES
+            self.weight_bytes > _BYTES_WORTH_PREFETCHING
         )
         kernel = Winograd(self.products, self.scheme, self.tile, self.depth, channels, lines, ending.finish)
         patches, blocks = self._patch_table(image), -(-channels // (self.tile.vectors * lanes))

@@ -40,6 +40,18 @@ class Avx512Vnni(AvxVnni):
         rounding = left.code.constant(I32, _DOWN)
         return left.code.call("llvm.x86.avx512.vfmadd.ps.512", left.raw.type, left, right, addend, rounding)
 
+    def look_up_words(self, table: Value, indices: Value) -> Value:
+        """Shuffles of 32 entries each, and a choice among them for each higher bit, beat a gather."""
+        entries = [(table + start).load(I32, 16) for start in range(0, 1024, 64)]
+        found = [
+            table.code.call("llvm.x86.avx512.vpermi2var.d.512", indices.raw.type, low, indices, high)
+            for low, high in zip(entries[::2], entries[1::2])
+        ]
+        for bit in (32, 64, 128):
+            is_set = (indices & bit).compare("!=", 0)
+            found = [high.where(is_set, low) for low, high in zip(found[::2], found[1::2])]
+        return found[0]
+
     def store_first(self, address: Value, vector: Value, count: Value) -> None:
         mask = vector.code.first_lanes(count, vector.lanes)
         vector.code.call(f"llvm.masked.store.{vector.suffix}.p0", VOID, vector, address, mask)

@@ -91,6 +91,10 @@ class Target:
             (staging + byte.index).store((table + index).load(I8))
         return staging.load(I8, indices.lanes)
 
+    def look_up_words(self, table: Value, indices: Value) -> Value:
+        """Replace each lane by its entry in the 256 int32 numbers at `table`."""
+        return indices.code.gather(table, I32, indices << 2)
+
     def store_first(self, address: Value, vector: Value, count: Value) -> None:
         """Store the first `count` lanes: at least one, and fewer than all."""
         size = bits_of(vector.element) // 8
