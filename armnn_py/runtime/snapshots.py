@@ -80,6 +80,9 @@ class SnapshotSlot:
         runner = snapshot.program.runner
         if runner is None or runner.image.nbytes > LARGEST_BYTES:
             return
+        # An image size or a length that was only a guess is unlikely to be asked for again.
+        if any(None in info.shape[1:] for info in snapshot.outline.inputs.values()):
+            return
         # Other files may change while the model's own bytes stay the same.
         if frontends.has_external_data(self._content):
             return

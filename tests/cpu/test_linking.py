@@ -49,6 +49,15 @@ def test_a_map_runs_in_place_only_with_the_same_quantization(output, buffers):
     assert len(checked_program(sketch.finish(total)).schedule.buffers) == buffers
 
 
+@pytest.mark.parametrize("like", [FLOAT, uint8(), TensorInfo(None, DataType.QAsymmS8, [0.1], [-3])], ids=str)
+@pytest.mark.parametrize("gates", [1, 3])
+def test_a_gate_on_few_channels_is_applied_in_long_runs(like, gates):
+    sketch = Sketch()
+    gated = sketch.binary("Mul", sketch.input((gates, 1, 1, 24), like), sketch.input((3, 7, 9, 24), like))
+    calls = checked_program(sketch.finish(gated)).schedule.calls
+    assert max(call.launch.items for call in calls) <= 3 * 9
+
+
 def test_a_map_spares_an_input_that_is_needed_later():
     sketch = Sketch()
     mixed = convolved(sketch, sketch.input(IMAGE, uint8()), uint8())

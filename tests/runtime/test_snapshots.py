@@ -100,6 +100,12 @@ def test_other_options_targets_and_bytes_have_snapshots_of_their_own(saved, monk
     assert len(saved()) == 5
 
 
+def test_guessed_sizes_are_not_saved(saved):
+    (name,) = armnn_py.load(CLASSIFIER).inputs
+    scores(shapes={name: (1, None, None, 3)})
+    assert saved() == []
+
+
 def test_a_damaged_snapshot_is_made_again(saved, parses):
     expected = scores()
     (path,) = saved()

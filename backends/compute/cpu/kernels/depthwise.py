@@ -111,7 +111,9 @@ class Depthwise(FinishingKernel):
             for output, parts in enumerate(chains):
                 if 0 <= (tap_row := row - output * self.strides[0]) < self.window[0]:
                     tap = tap_row * self.words + position
-                    parts[tap % count] = self.products.accumulate(parts[tap % count], activations, weights[tap])
+                    parts[tap % count] = self.products.accumulate(
+                        parts[tap % count], activations, weights[tap]
+                    )
         return [reduce(Value.__add__, parts) for parts in chains]
 
     def _emit_sweep(

@@ -20,6 +20,7 @@ from armnn_py.backends.compute.cpu.kernel import (
 )
 from armnn_py.backends.compute.cpu.linking.fusion import fuse
 from armnn_py.backends.compute.cpu.linking.launches import launches_of
+from armnn_py.backends.compute.cpu.linking.short_runs import repeat_gates
 from armnn_py.backends.compute.cpu.linking.storage import Storage
 from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.context import GROUP_RULES, Context
@@ -31,6 +32,8 @@ from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.errors import UnsupportedError
 from armnn_py.numerics.encoding import Array
 
+# Even in Winograd's form, which takes eight times the room, these fit the second-level cache.
+_FEW_WEIGHT_BYTES = 128 * 1024
 # Small inputs are not overwritten, so that a caller who works in the buffers need not write them again.
 _LARGEST_KEPT_INPUTS = 16 * 1024
 
@@ -131,6 +134,15 @@ def _operations(
     return operations
 
 
+def _constant_bytes(workloads: Sequence[Workload]) -> int:
+    return sum(
+        each.data.nbytes
+        for workload in workloads
+        for each in workload.inputs
+        if each and each.data is not None
+    )
+
+
 def make_schedule(
     workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor], context: Context
 ) -> Schedule:
@@ -138,9 +150,10 @@ def make_schedule(
     operations: list[Operation] = [
         _flip(outer, inner) for outer, inner in zip(given, inputs) if outer is not inner
     ]
+    context.weights_stay_cached = _constant_bytes(workloads) <= _FEW_WEIGHT_BYTES
     operations += _operations(workloads, outputs, context)
     operations += [_flip(inner, outer) for inner, outer in zip(outputs, returned) if outer is not inner]
-    operations = fuse(operations, returned)
+    operations = repeat_gates(fuse(operations, returned))
     keeps_inputs = sum(map(bytes_of, given)) <= _LARGEST_KEPT_INPUTS
     kept = [*returned, *given] if keeps_inputs else returned
     storage = Storage(operations, kept)

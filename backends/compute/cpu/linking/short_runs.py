@@ -1,16 +1,18 @@
-"""A constant for each of a few channels, such as the mean of red, green and blue, would cut a map into tiny runs."""
+"""A number for each of a few channels, such as the mean of red, green and blue, would cut a map into tiny runs."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Read, substitute
-from armnn_py.backends.compute.cpu.operations import Map, elements_of, temporary
+from armnn_py.backends.compute.cpu.operations import Map, Operation, elements_of, temporary
 from armnn_py.backends.compute.tensor_info import Tensor
 
 _LONG_RUN = 256
 _MOST_REPEATED = 2**16
+_FEWEST_ROWS = 6
 
 
 def with_long_runs(operation: Map) -> Map:
@@ -26,3 +28,25 @@ def with_long_runs(operation: Map) -> Map:
             repeated = np.broadcast_to(operand.data.ravel(), inner).copy()
             value = substitute(value, operand, Read(Tensor(temporary(inner, operand).info, repeated)))
     return replace(operation, value=value)
+
+
+def _with_repeated_rows(operation: Map) -> Iterator[Operation]:
+    shape, value = operation.output.info.shape, operation.value
+    for operand in operation.operands:
+        if operand.data is None and operand.info.shape[1:] == (1, 1, shape[3]):
+            row = temporary((operand.info.shape[0], 1, *shape[2:]), operand)
+            yield Map(row, [], Read(operand), layers=operation.layers)
+            value = substitute(value, operand, Read(row))
+    yield replace(operation, value=value)
+
+
+def repeat_gates(operations: Sequence[Operation]) -> list[Operation]:
+    """Where such numbers are computed, as squeeze-and-excite's are, first repeat them along one row of the image."""
+    result: list[Operation] = []
+    for operation in operations:
+        shape = operation.output.info.shape
+        is_narrow_image = len(shape) == 4 and min(shape[1:3]) >= _FEWEST_ROWS and 1 < shape[3] < _LONG_RUN
+        result += (
+            _with_repeated_rows(operation) if is_narrow_image and isinstance(operation, Map) else [operation]
+        )
+    return result

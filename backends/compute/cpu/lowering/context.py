@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 class Context:
     def __init__(self, target: Target) -> None:
         self.target = target
+        # Whether the program being linked has so few weights that each call finds them in cache.
+        self.weights_stay_cached = False
         self._derived: dict[int, tuple[weakref.ref[Any], dict[Hashable, Any]]] = {}
 
     def derived(self, owner: Array | None, key: Hashable, make: Callable[[], Result]) -> Result:

@@ -52,7 +52,9 @@ def _producer(geometry: Geometry, source: Tensor, output: Tensor) -> Producer:
     return Producer(output, [source], best.filters.value, launches, by_channel=best is geometry)
 
 
-def _by_winograd(direct: Geometry, source: Tensor, output: Tensor) -> list[Operation] | None:
+def _by_winograd(
+    direct: Geometry, source: Tensor, output: Tensor, stay_cached: bool
+) -> list[Operation] | None:
     window, depth = direct.window, direct.image[3]
     suits = (window.size, window.strides, window.dilations) == ((3, 3), (1, 1), (1, 1))
     if not suits or depth < _LEAST_WINOGRAD_DEPTH:
@@ -60,12 +62,17 @@ def _by_winograd(direct: Geometry, source: Tensor, output: Tensor) -> list[Opera
     from armnn_py.backends.compute.cpu.lowering.winograd_plans import convolve_by_winograd
 
     return convolve_by_winograd(
-        source, output, window, direct.filters, direct.target, direct.cycles / direct.image[0]
+        source, output, window, direct.filters, direct.target, direct.cycles / direct.image[0], stay_cached
     )
 
 
 def convolve(
-    source: Tensor, output: Tensor, window: Window, filters: Filters, target: Target
+    source: Tensor,
+    output: Tensor,
+    window: Window,
+    filters: Filters,
+    target: Target,
+    weights_stay_cached: bool = False,
 ) -> list[Operation]:
     operations, padded = padded_for(source, window)
     *pixels, channels = output.info.shape
@@ -73,7 +80,7 @@ def convolve(
     depth = filters.weights.shape[-1]
     if (groups := source.info.shape[-1] // depth) == 1:
         direct = _widened(geometry, padded, output) or [_producer(geometry, padded, output)]
-        return _by_winograd(geometry, source, output) or [*operations, *direct]
+        return _by_winograd(geometry, source, output, weights_stay_cached) or [*operations, *direct]
     parts = []
     for group, numbers in enumerate(np.arange(channels).reshape(groups, -1)):
         selected = filters.kept(

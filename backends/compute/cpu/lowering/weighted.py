@@ -22,10 +22,13 @@ def _convolution(
     function: ConvolutionLayer | DepthwiseConvolutionLayer, workload: Workload, context: Context
 ) -> list[Operation] | None:
     is_depthwise = isinstance(function, DepthwiseConvolutionLayer)
-    kind, build = (Product.DEPTHWISE, convolve_depthwise) if is_depthwise else (Product.CONVOLUTION, convolve)
+    kind = Product.DEPTHWISE if is_depthwise else Product.CONVOLUTION
     filters = filters_of(workload, kind, function.act_info.bounds, function.rounding, context)
+    if filters is None:
+        return None
     window = function.window(workload.input(1).info.shape)
-    return build(workload.input(0), workload.output, window, filters, context.target) if filters else None
+    layer = (workload.input(0), workload.output, window, filters, context.target)
+    return convolve_depthwise(*layer) if is_depthwise else convolve(*layer, context.weights_stay_cached)
 
 
 @lowers(FullyConnectedLayer)

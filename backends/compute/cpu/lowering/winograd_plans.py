@@ -31,7 +31,7 @@ from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.windows import Window
 
-# Transformed weights come from beyond the second-level cache: once, or for each chunk if they are larger than this.
+# Transformed weights larger than this do not stay in the second-level cache from one chunk to the next.
 _CACHED_WEIGHT_BYTES, _FETCHED_BYTES_PER_CYCLE = 512 * 1024, 14
 _BYTES_WORTH_PREFETCHING = 128 * 1024
 _SMALL_CHUNK_BYTES, _LARGE_CHUNK_BYTES = 128 * 1024, 640 * 1024
@@ -61,6 +61,7 @@ class _Plan:
     filters: Filters
     output: Shape
     target: Target
+    weights_stay_cached: bool
 
     @property
     def products(self) -> Products:
@@ -95,6 +96,13 @@ class _Plan:
         chunks = max(round(self.patches_per_image * patch_bytes / budget), 1)
         return round_up(-(-self.patches_per_image // chunks), self.tile.pixels)
 
+    @property
+    def fetches(self) -> int:
+        """How often an image brings the weights from beyond the second-level cache."""
+        if self.weight_bytes > _CACHED_WEIGHT_BYTES:
+            return -(-self.patches_per_image // self.patches_per_chunk)
+        return 0 if self.weights_stay_cached else 1
+
     @cached_property
     def cycles_per_image(self) -> float:
         patches, channels, lanes = self.patches_per_image, self.output[3], self.target.lanes
@@ -102,10 +110,9 @@ class _Plan:
         multiplying = positions * tiles.row_cycles(
             self.tile, self.products, self.words, patches, channels, self.target
         )
-        fetches = -(-patches // self.patches_per_chunk) if self.weight_bytes > _CACHED_WEIGHT_BYTES else 1
         vectors_in, vectors_out = -(-self.words // lanes), -(-channels // lanes)
         transforming = patches * positions * (_INPUT_CYCLES * vectors_in + _OUTPUT_CYCLES * vectors_out)
-        return transforming + max(multiplying, fetches * self.weight_bytes / _FETCHED_BYTES_PER_CYCLE)
+        return transforming + max(multiplying, self.fetches * self.weight_bytes / _FETCHED_BYTES_PER_CYCLE)
 
     def _pack(self) -> Array:
         """[block, position, word, channel of the block, element of the word]."""
@@ -135,7 +142,7 @@ class _Plan:
         image, channels, lanes = source.info.shape, self.output[3], self.target.lanes
         passes = self.patches_per_chunk // self.tile.pixels
         lines = -(-4 * self.tile.vectors * lanes // (passes * CACHE_LINE)) * (
-            self.weight_bytes > _BYTES_WORTH_PREFETCHING
+            self.fetches > 0 and self.weight_bytes > _BYTES_WORTH_PREFETCHING
         )
         kernel = Winograd(self.products, self.scheme, self.tile, self.depth, channels, lines, ending.finish)
         patches, blocks = self._patch_table(image), -(-channels // (self.tile.vectors * lanes))
@@ -176,6 +183,7 @@ def convolve_by_winograd(
     filters: Filters,
     target: Target,
     cycles_to_beat: float = math.inf,
+    weights_stay_cached: bool = False,
 ) -> list[Operation] | None:
     """For a 3 x 3 window with no stride, dilation or groups. None unless it is exact and faster."""
     shape = output.info.shape
@@ -184,7 +192,7 @@ def convolve_by_winograd(
         Products.BYTES: [FOUR_BY_FOUR, TWO_BY_TWO],
     }.get(filters.products, [])
     plans = [
-        _Plan(scheme, filters, shape, target)
+        _Plan(scheme, filters, shape, target, weights_stay_cached)
         for scheme in schemes
         if min(shape[1:3]) >= scheme.side and shape[3] >= target.lanes
     ]
