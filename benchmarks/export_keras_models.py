@@ -1,4 +1,4 @@
-"""Convert Keras networks that the kernels were not tuned on to TFLite, with the usual converter.
+"""Convert Keras networks to TFLite with the usual converter, as further subjects for the race.
 
 Their weights are random, since only their speed and exactness matter. Needs tensorflow, in an environment of its own.
 """
@@ -24,6 +24,16 @@ def audio_network() -> keras.Model:
     return keras.Model(source, layers.Dense(35, activation="softmax")(value))
 
 
+def dilated_audio_network() -> keras.Model:
+    """Residual blocks of dilated 1-D convolutions over 256 frames of 40 features."""
+    source = keras.Input((256, 40))
+    value = layers.Conv1D(96, 3, padding="same")(source)
+    for dilation in (1, 2, 4, 8):
+        branch = layers.Conv1D(96, 3, padding="same", dilation_rate=dilation, activation="relu")(value)
+        value = layers.Add()([value, layers.Conv1D(96, 1)(branch)])
+    return keras.Model(source, layers.Dense(12, activation="softmax")(layers.GlobalMaxPooling1D()(value)))
+
+
 def _image_network(
     family: Callable[..., keras.Model], side: int, **options: object
 ) -> Callable[[], keras.Model]:
@@ -39,6 +49,15 @@ NETWORKS = {
     "mobilenet_v2_0.75_192_float": _image_network(applications.MobileNetV2, 192, alpha=0.75),
     "mobilenet_v3_small_float": _image_network(applications.MobileNetV3Small, 224),
     "mobilenet_v3_small_int8": _image_network(applications.MobileNetV3Small, 224),
+    "audio_dilated_int8": dilated_audio_network,
+    "efficientnet_b0_160_float": _image_network(applications.EfficientNetB0, 160),
+    "efficientnet_v2_b0_192_int8": _image_network(applications.EfficientNetV2B0, 192),
+    "inception_v3_149_int8": _image_network(applications.InceptionV3, 149),
+    "mobilenet_v1_0.5_160_float": _image_network(applications.MobileNet, 160, alpha=0.5),
+    "mobilenet_v2_1.3_128_int8": _image_network(applications.MobileNetV2, 128, alpha=1.3),
+    "mobilenet_v3_large_0.75_192_int8": _image_network(applications.MobileNetV3Large, 192, alpha=0.75),
+    "resnet50_v2_160_int8": _image_network(applications.ResNet50V2, 160),
+    "xception_150_int8": _image_network(applications.Xception, 150),
 }
 
 
@@ -61,11 +80,13 @@ def convert(network: keras.Model, quantized: bool) -> bytes:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, build in NETWORKS.items():
+    parser.add_argument("names", nargs="*", default=list(NETWORKS), help=", ".join(NETWORKS))
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name in arguments.names:
         keras.utils.set_random_seed(0)
-        (folder / f"{name}.tflite").write_bytes(convert(build(), quantized=name.endswith("int8")))
+        content = convert(NETWORKS[name](), quantized=name.endswith("int8"))
+        (arguments.folder / f"{name}.tflite").write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Exports and quantizes public models with the usual tools, as test subjects that no kernel was tuned for.
+"""Exports and quantizes public models with the usual tools, as further subjects for the race.
 
     pip install torch transformers onnx onnxscript onnxruntime pillow
     python benchmarks/export_models.py OUTPUT_FOLDER PHOTO_FOLDER [NAME...]
@@ -74,6 +74,10 @@ def text_classifier(repository: str) -> torch.nn.Module:
     return transformers.AutoModelForSequenceClassification.from_pretrained(repository)
 
 
+def encoder(repository: str) -> torch.nn.Module:
+    return transformers.AutoModel.from_pretrained(repository)
+
+
 def speech_encoder(repository: str) -> torch.nn.Module:
     return transformers.WhisperModel.from_pretrained(repository).get_encoder()
 
@@ -103,6 +107,12 @@ RECIPES = {
     "resnet50_qdq": Recipe("microsoft/resnet-50", classifier, photo_feeds, quantize_per_channel),
     "resnet18_float": Recipe("microsoft/resnet-18", classifier, photo_feeds, keep_float),
     "vit_base_qdq": Recipe("google/vit-base-patch16-224", classifier, photo_feeds, quantize_per_channel),
+    "dinov2_small_qdq": Recipe("facebook/dinov2-small", encoder, photo_feeds, quantize_per_channel),
+    "e5_small_dynamic": Recipe("intfloat/e5-small-v2", encoder, text_feeds, quantize_dynamically, 2),
+    "resnet50_float": Recipe("microsoft/resnet-50", classifier, photo_feeds, keep_float),
+    "whisper_base_encoder_dynamic": Recipe(
+        "openai/whisper-base", speech_encoder, sound_feeds, quantize_dynamically
+    ),
 }
 
 
