@@ -18,6 +18,7 @@ from armnn_py.runtime.snapshots import Snapshot, SnapshotSlot
 from armnn_py.runtime.source import Source
 
 if TYPE_CHECKING:
+    from armnn_py.backends.interface import Backend
     from armnn_py.runtime.opening import Opened
     from armnn_py.runtime.placement import Placement
     from armnn_py.runtime.plan import Plan
@@ -70,6 +71,10 @@ class Model:
     def graph(self) -> Graph:
         """The graph as it was parsed."""
         return self._open().graph
+
+    @property
+    def backends(self) -> dict[str, "Backend"]:
+        return self._open().backends
 
     def run(self, inputs: Inputs) -> dict[str, Array]:
         """Takes one array, a list in input order, or a dict by name. The caller owns the results."""

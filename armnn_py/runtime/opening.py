@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from armnn_py.backends.interface import Backend
 from armnn_py.errors import LimitError, ModelError, UnsupportedError, blame
 from armnn_py.graph.graph import Graph
 from armnn_py.graph.tensor_info import TensorInfo
@@ -18,6 +19,7 @@ from armnn_py.runtime.source import Source
 class Opened(NamedTuple):
     outline: Outline
     graph: Graph
+    backends: dict[str, Backend]
     planner: Planner
 
 
@@ -69,4 +71,4 @@ def open_source(source: Source, options: Options, parsed: Graph | None) -> Opene
         planned = plan.graph.outputs[name].info.shape if plan else None
         is_declared = name in parsed.outputs and not (options.shapes or options.batch)
         outline.outputs[name] = _output_info(tensor.info, planned, outline.is_static, is_declared)
-    return Opened(outline, parsed, planner)
+    return Opened(outline, parsed, backends, planner)
