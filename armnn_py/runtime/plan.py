@@ -90,12 +90,14 @@ class Planner:
 
     def _plan(self, key: Shapes, compiled: bool) -> Plan:
         with self._options.limits.applied(), patient_collector():
-            if self._latest is None or self._latest.shapes != key:
-                self._latest = self._placed(key)
-            plan = self._latest
+            plan = previous = self._latest
+            if plan is None or plan.shapes != key:
+                plan = self._latest = self._placed(key)
             if compiled:
                 plan.compile(self._backends, self._options)
                 self._remember(key, plan.program)
+            # Freed last, the old plan's objects offset the new one's in the count that starts a collection.
+            del previous
         return plan
 
     def _placed(self, shapes: Shapes) -> Plan:
