@@ -1,4 +1,4 @@
-"""How much a model may ask for. Each limit is checked before the memory or time is spent."""
+"""How much a model may ask for. Limits are checked before the memory or time is spent."""
 
 import itertools
 import math
@@ -21,6 +21,7 @@ class Limits:
     layers: int = 100_000
     nesting: int = 16
     loop_iterations: int = 20_000
+    loop_growth_bytes: int = 256 << 20
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -77,6 +77,19 @@ def test_an_endless_loop_is_stopped():
         loaded.run(np.array(1, np.float32))
 
 
+def test_a_loop_that_keeps_doubling_a_value_is_stopped():
+    model = parsed("""
+        main (int64 count, float[1] x) => (float[?] y) {
+            y = Loop<body = body (int64 n, bool going, float[?] v)
+                => (bool again, float[?] w) { again = Identity(going)  w = Concat<axis = 0>(v, v) }>(count, "", x)
+        }
+    """)
+    loaded = armnn_py.load(model.SerializeToString(), limits=armnn_py.Limits(loop_growth_bytes=4 * 255))
+    assert loaded.run([np.array(8), np.ones(1, np.float32)])["y"].shape == (256,)
+    with pytest.raises(armnn_py.LimitError, match="loop_growth_bytes"):
+        loaded.run([np.array(9), np.ones(1, np.float32)])
+
+
 @pytest.mark.parametrize("shape", [(1, 3), (2, 3)])
 def test_a_branch_on_a_shape_runs_only_where_it_fits(shape):
     model = parsed("""

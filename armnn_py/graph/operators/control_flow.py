@@ -20,6 +20,12 @@ def _call(body: Graph, arguments: Sequence[Array]) -> list[Array]:
     return evaluate_layers(body.layers, given, list(body.outputs.values()))
 
 
+def _check_growth(carried: Sequence[Array], initial: Sequence[Operand | None]) -> None:
+    """A runaway loop that doubles a value would take gigabytes, and many seconds, to reach the other limits."""
+    growth = sum(value.nbytes for value in carried) - sum(each.array.nbytes for each in initial if each)
+    current_limits().check("loop_growth_bytes", growth)
+
+
 def is_true(condition: Array) -> bool:
     if condition.size != 1:
         raise ValueError(f"a condition has one element, not shape {condition.shape}")
@@ -71,6 +77,7 @@ class While(Operator):
         while is_true(_call(self.condition, values)[0]):
             count_iteration()
             values = _call(self.body, values)
+            _check_growth(values, initial)
         return values
 
 
@@ -115,6 +122,7 @@ class Loop(_Iteration):
                 break
             proceeds, *results = _call(self.body, [np.array(number, np.int64), proceeds, *values])
             values[: self.carried] = results[: self.carried]
+            _check_growth(values[: self.carried], inputs[2 : 2 + self.carried])
             self._record(steps, results[self.carried :])
         return [*values[: self.carried], *self._stacked(steps, outputs)]
 
@@ -137,5 +145,6 @@ class Scan(_Iteration):
         for number in range(lengths.pop()):
             results = _call(self.body, [*carried, *(array[number, ...] for array in scanned), *fixed])
             carried = results[: self.carried]
+            _check_growth(carried, inputs[: self.carried])
             self._record(steps, results[self.carried :])
         return [*carried, *self._stacked(steps, outputs)]
