@@ -128,7 +128,7 @@ class EmulatedProgram:
         labels = ["0", "memory", "board", *(symbol_of(kernel, self.target) for kernel in self.kernels)]
         for number, allocation in enumerate(job.allocations):
             (folder / f"{number}.bin").write_bytes(allocation.tobytes())
-            lines.append(f".balign 64\n.zero {address_of(allocation) % 64}")
+            lines.append(f".balign 64\n.fill {address_of(allocation) % 64}")
             lines.append(f'constant{number}: .incbin "{number}.bin"')
             labels.append(f"constant{number}")
         lines.append(".balign 64\nmemory:")
