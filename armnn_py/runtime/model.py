@@ -13,6 +13,7 @@ from armnn_py.runtime.collector import patient_collector
 from armnn_py.runtime.inputs import Inputs, arranged, is_on_device, lone_input
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.options import Options
+from armnn_py.runtime.outline import Outline
 from armnn_py.runtime.program import Program
 from armnn_py.runtime.snapshots import Snapshot, SnapshotSlot
 from armnn_py.runtime.source import Source
@@ -47,7 +48,7 @@ class Model:
         slot = SnapshotSlot.of(source, options)
         self._snapshot = slot.read() if slot else None
         self._empty_slot = None if self._snapshot else slot
-        self._outline = outline = (self._snapshot or self._open()).outline
+        self._outline = outline = self._snapshot.outline if self._snapshot else self._new_outline()
         self.inputs, self.outputs = dict(outline.inputs), dict(outline.outputs)
         self.state = self._initial_state = outline.initial_state
         self._output_names = tuple(self.outputs)
@@ -57,6 +58,11 @@ class Model:
         # Mere example shapes are not worth compiling for.
         if outline.is_static and outline.first_shapes is not None:
             self._program(outline.first_shapes)
+
+    def _new_outline(self) -> Outline:
+        from armnn_py.runtime.opening import outline_of
+
+        return outline_of(self._open(), self._source, self.options)
 
     def _open(self) -> "Opened":
         """A model that came from a snapshot parses its file, and imports the planner, only when it must."""
@@ -70,7 +76,7 @@ class Model:
     @property
     def graph(self) -> Graph:
         """The graph as it was parsed."""
-        return self._open().graph
+        return self._open().parsed
 
     @property
     def backends(self) -> dict[str, "Backend"]:
@@ -169,7 +175,7 @@ class Model:
         known = [option.name for option in fields(Options)]
         for name in changes.keys() - known:
             raise unknown_name("option", name, known)
-        graph = self._opened.graph if self._opened else self._given_graph
+        graph = self._opened.parsed if self._opened else self._given_graph
         return Model(self._source, replace(self.options, **changes), graph)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""From a source to a parsed graph, its outline and a planner."""
+"""From a source to a parsed graph and a planner, and from those to an outline."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ from armnn_py.runtime.source import Source
 
 
 class Opened(NamedTuple):
-    outline: Outline
+    """`graph` is `parsed` with the inputs and outputs that the options ask for."""
+
+    parsed: Graph
     graph: Graph
     backends: dict[str, Backend]
     planner: Planner
@@ -59,7 +61,12 @@ def open_source(source: Source, options: Options, parsed: Graph | None) -> Opene
     parsed = parsed or source.parse(options.limits)
     with blame(source.label), options.limits.applied():
         graph = adapted(parsed, options)
-        planner = Planner(graph, backends, options)
+    return Opened(parsed, graph, backends, Planner(graph, backends, options))
+
+
+def outline_of(opened: Opened, source: Source, options: Options) -> Outline:
+    parsed, graph, _, planner = opened
+    with blame(source.label):
         plan = _first_plan(graph, planner)
     outline = Outline(
         inputs={name: tensor.info for name, tensor in graph.inputs.items()},
@@ -71,4 +78,4 @@ def open_source(source: Source, options: Options, parsed: Graph | None) -> Opene
         planned = plan.graph.outputs[name].info.shape if plan else None
         is_declared = name in parsed.outputs and not (options.shapes or options.batch)
         outline.outputs[name] = _output_info(tensor.info, planned, outline.is_static, is_declared)
-    return Opened(outline, parsed, backends, planner)
+    return outline

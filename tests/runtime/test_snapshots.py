@@ -10,6 +10,7 @@ import pytest
 
 import armnn_py
 from armnn_py.runtime import snapshots
+from armnn_py.runtime.plan import Planner
 from armnn_py.runtime.source import Source
 from tests.cases import FAMILIES, assert_agree
 from tests.onnx_frontend.test_refusals import VALUES, save_with_external_data
@@ -87,6 +88,18 @@ def test_the_file_is_parsed_once_when_more_than_the_saved_program_is_wanted(pars
     assert parses == [1]
 
 
+def test_a_restored_model_plans_only_the_shapes_that_it_is_given(monkeypatch):
+    scores()
+    placed, planned = Planner._placed, []
+    monkeypatch.setattr(
+        Planner, "_placed", lambda self, shapes: planned.append(shapes) or placed(self, shapes)
+    )
+    model = armnn_py.load(CLASSIFIER)
+    assert model.graph.layers
+    model.run(IMAGE.repeat(3, axis=0))
+    assert planned == [((3, 32, 32, 3),)]
+
+
 def test_other_options_targets_and_bytes_have_snapshots_of_their_own(saved, monkeypatch):
     expected = scores()
     assert scores(IMAGE.astype(np.float32), real_valued=True).dtype == np.float32
@@ -113,6 +126,12 @@ def test_a_damaged_snapshot_is_made_again(saved, parses):
     path.write_bytes(path.read_bytes()[:-1])
     assert (scores() == expected).all()
     assert (scores() == expected).all()
+    assert parses == [1, 1]
+
+
+def test_a_folder_that_cannot_be_written_only_costs_time(tmp_path, parses):
+    (tmp_path / "models").touch()
+    assert (scores() == scores()).all()
     assert parses == [1, 1]
 
 
