@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.operations import bytes_of
+from armnn_py.backends.compute.cpu.operations import bytes_of, constant_bytes
 from armnn_py.backends.compute.cpu.program import NativeProgram
 from armnn_py.backends.compute.descriptors import numpy_axis
 from armnn_py.backends.compute.function import Workload
@@ -55,14 +55,8 @@ def _samples_at_once(
     workloads: Sequence[Workload], variables: Sequence[Tensor], batch: int, threads: int
 ) -> int:
     sizes = [bytes_of(tensor) // batch for tensor in variables]
-    weights = sum(
-        tensor.data.nbytes
-        for each in workloads
-        for tensor in each.inputs
-        if tensor and tensor.data is not None
-    )
     # Each slice fetches all the weights again, which should not outweigh its own tensors.
-    most = max(threads * _CACHED_BYTES // max(sizes), weights // sum(sizes), 1)
+    most = max(threads * _CACHED_BYTES // max(sizes), constant_bytes(workloads) // sum(sizes), 1)
     return -(-batch // -(-batch // most))
 
 

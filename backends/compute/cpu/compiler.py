@@ -78,4 +78,4 @@ def object_files(kernels: Sequence[Kernel], target: Target) -> list[bytes]:
 def load_kernels(kernels: Iterable[Kernel], target: Target) -> dict[Kernel, Compiled]:
     wanted = {symbol_of(kernel, target): kernel for kernel in dict.fromkeys(kernels)}
     code = load_symbols(wanted, lambda missing: object_files([wanted[symbol] for symbol in missing], target))
-    return {kernel: code[symbol] for symbol, kernel in wanted.items()}
+    return dict(zip(wanted.values(), code.values()))

@@ -35,4 +35,4 @@ def _placed(misalignment: int, content: bytes) -> Array:
 
 def _loaded_image(object_files: Mapping[str, bytes], contents: Sequence[tuple[int, bytes]]) -> Image:
     code = load_symbols(object_files, lambda missing: [object_files[symbol] for symbol in missing])
-    return Image({symbol: code[symbol] for symbol in object_files}, (_placed(*each) for each in contents))
+    return Image(code, (_placed(*each) for each in contents))

@@ -45,7 +45,7 @@ def _new_library() -> Any:
 
 
 def load_symbols(symbols: Iterable[str], fetch: Callable[[list[str]], list[bytes]]) -> dict[str, Compiled]:
-    """`fetch` is asked for the object files of those that this process has not loaded."""
+    """In the order given. `fetch` is asked for the object files of those that this process has not loaded."""
     wanted = dict.fromkeys(symbols)
     with llvm_lock:
         found = {symbol: compiled for symbol in wanted if (compiled := _loaded.get(symbol))}
@@ -58,4 +58,4 @@ def load_symbols(symbols: Iterable[str], fetch: Callable[[list[str]], list[bytes
                 compiled = Compiled(symbol, content, library.get_function_address(symbol), library)
                 found[symbol] = _loaded[symbol] = compiled
                 _recent.append(compiled)
-    return found
+    return {symbol: found[symbol] for symbol in wanted}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from armnn_py.backends.compute.cpu.expressions import Access, Expression, Finish, tensors_read
 from armnn_py.backends.compute.cpu.kernel import Argument, Launch
 from armnn_py.backends.compute.data_type import DataType
+from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.tensor_info import Tensor, TensorInfo, TensorShape
 from armnn_py.numerics.encoding import Array, Shape
 
@@ -22,6 +23,11 @@ def element_bytes_of(tensor: Tensor) -> int:
 
 def bytes_of(tensor: Tensor) -> int:
     return elements_of(tensor) * element_bytes_of(tensor)
+
+
+def constant_bytes(workloads: Sequence[Workload]) -> int:
+    tensors = (tensor for workload in workloads for tensor in workload.inputs)
+    return sum(tensor.data.nbytes for tensor in tensors if tensor and tensor.data is not None)
 
 
 def temporary(shape: Shape, like: Tensor | DataType) -> Tensor:

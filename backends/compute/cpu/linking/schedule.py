@@ -24,7 +24,7 @@ from armnn_py.backends.compute.cpu.linking.short_runs import repeat_gates
 from armnn_py.backends.compute.cpu.linking.storage import Storage
 from armnn_py.backends.compute.cpu.lowering import lower
 from armnn_py.backends.compute.cpu.lowering.context import GROUP_RULES, Context
-from armnn_py.backends.compute.cpu.operations import Map, Operation, bytes_of, temporary
+from armnn_py.backends.compute.cpu.operations import Map, Operation, bytes_of, constant_bytes, temporary
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.memory import Block
@@ -134,15 +134,6 @@ def _operations(
     return operations
 
 
-def _constant_bytes(workloads: Sequence[Workload]) -> int:
-    return sum(
-        each.data.nbytes
-        for workload in workloads
-        for each in workload.inputs
-        if each and each.data is not None
-    )
-
-
 def make_schedule(
     workloads: Sequence[Workload], inputs: Sequence[Tensor], outputs: Sequence[Tensor], context: Context
 ) -> Schedule:
@@ -150,7 +141,7 @@ def make_schedule(
     operations: list[Operation] = [
         _flip(outer, inner) for outer, inner in zip(given, inputs) if outer is not inner
     ]
-    context.weights_stay_cached = _constant_bytes(workloads) <= _FEW_WEIGHT_BYTES
+    context.weights_stay_cached = constant_bytes(workloads) <= _FEW_WEIGHT_BYTES
     operations += _operations(workloads, outputs, context)
     operations += [_flip(inner, outer) for inner, outer in zip(outputs, returned) if outer is not inner]
     operations = repeat_gates(fuse(operations, returned))
