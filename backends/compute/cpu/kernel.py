@@ -136,6 +136,11 @@ class Launch:
         return [Split(("begin", "end"), self.items), *([self.other_split] if self.other_split else [])]
 
 
+def float_word(number: float) -> int:
+    """The argument that stands for a float32."""
+    return int(np.float32(number).view(np.int32))
+
+
 def storage_shift(encoding: Encoding) -> int:
     """What is added to an element when it is stored."""
     return 128 if encoding.dtype == np.int8 else 0

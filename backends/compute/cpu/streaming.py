@@ -1,11 +1,12 @@
-"""Copying a large array for a GPU to fetch.
+"""Copying a large array for a GPU to fetch, and quantizing it on the way if its first layer does.
 
 One core copies more slowly than a PCIe link, so several share the work. Their stores pass the caches by, since a
 GPU fetches lines from a core's cache at half its usual rate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from queue import SimpleQueue
 from threading import Thread
 
@@ -15,16 +16,25 @@ from llvmlite import ir
 from armnn_py.backends.compute.cpu.compiler import load_kernels
 from armnn_py.backends.compute.cpu.execution.cores import usable_threads
 from armnn_py.backends.compute.cpu.execution.workers import NativeFunction
+from armnn_py.backends.compute.cpu.expressions import FLIPPED_BYTES, Access, Finish, Read, bind_finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import I32, I64, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel, address_of
+from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel, address_of, float_word, storage_shift
+from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel
+from armnn_py.backends.compute.cpu.operations.quantization.requantization import encode
 from armnn_py.backends.compute.cpu.targets import default_target
+from armnn_py.backends.compute.function import Workload
+from armnn_py.backends.compute.functions.elementwise import QuantizationLayer
 from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.shapes import ceil_div
 
 # Threads take chunks in order, so the parts, which the caller hands on, are finished one after another.
+# Both are counted in bytes of the source.
 CHUNK_BYTES = 128 << 10
 _PART_SHIFT = 4
 PART_BYTES = CHUNK_BYTES << _PART_SHIFT
+
+HandOn = Callable[[int, int], None]
 
 
 def _increment(counter: Value) -> Value:
@@ -33,86 +43,136 @@ def _increment(counter: Value) -> Value:
     return Value(code, code.builder.atomic_rmw("add", counter.raw, code.index(1).raw, "seq_cst"))
 
 
-def _stream_chunk(output: Value, source: Value) -> None:
-    code = output.code
-    non_temporal = code.module.add_metadata([ir.Constant(I32, 1)])
-    with code.loop(0, CHUNK_BYTES, CACHE_LINE) as loop:
-        line = (source + loop.index).load(I64, CACHE_LINE // 8)
-        store = code.builder.store(line.raw, (output + loop.index).raw, align=CACHE_LINE)
-        store.set_metadata("nontemporal", non_temporal)
+def _store_past_caches(address: Value, line: Value) -> None:
+    code = address.code
+    store = code.builder.store(line.view(I64).raw, address.raw, align=CACHE_LINE)
+    store.set_metadata("nontemporal", code.module.add_metadata([ir.Constant(I32, 1)]))
 
 
 @dataclass(frozen=True)
-class StreamChunks(Kernel):
-    """Draws a chunk from the counter `next` and copies it, `turns` times or until all `chunks` are drawn.
+class CopyChunks(Kernel):
+    """Draws a chunk from the counter `next` and writes it, `turns` times or until all are drawn.
 
-    `finished` counts the copied chunks of each part. `output` starts on a cache line.
+    `finished` counts the written chunks of each part. `output` has `size` bytes, and a chunk of it `chunk_size`.
+    Both are whole cache lines.
     """
 
-    arguments = ("output", "input", "next", "finished", "chunks", "turns")
+    arguments = ("turns", "output", "input", "next", "finished", "size", "chunk_size")
+
+    def line_maker(self, code: Emitter) -> Callable[[Value], Value]:
+        """What gives the cache line that starts at a byte of the output."""
+        source = code.pointer("input")
+        return lambda position: (source + position).load(I64, CACHE_LINE // 8)
 
     def emit(self, code: Emitter) -> None:
+        output, line_at = code.pointer("output"), self.line_maker(code)
+        size, chunk_size = code.integer("size"), code.integer("chunk_size")
         with code.repeat([code.integer("turns")]) as turn:
             chunk = _increment(code.pointer("next"))
-            exists, start = chunk < code.integer("chunks"), chunk * CHUNK_BYTES
-            with code.when(exists):
-                _stream_chunk(code.pointer("output") + start, code.pointer("input") + start)
+            start = chunk * chunk_size
+            with code.when(start < size):
+                with code.loop(start, (start + chunk_size).at_most(size), CACHE_LINE) as line:
+                    _store_past_caches(output + line.index, line_at(line.index))
                 _increment(code.pointer("finished") + (chunk >> _PART_SHIFT) * 8)
             turn.values = [turn.values[0] - 1]
-            turn.again = exists & (turn.values[0] > 0)
+            turn.again = (start < size) & (turn.values[0] > 0)
 
 
-class _Copy:
-    """One copy in progress. It keeps the arrays alive for a thread that comes late."""
+@dataclass(frozen=True)
+class QuantizeChunks(FinishingKernel, CopyChunks):
+    """`finish` makes a byte of each element of `input`."""
 
-    def __init__(self, function: Callable[[int], None], output: Array, source: Array) -> None:
-        self._function, self._output, self._source = function, output, source
-        self.chunks = source.size // CHUNK_BYTES
+    finish: Finish
+
+    def line_maker(self, code: Emitter) -> Callable[[Value], Value]:
+        source = code.pointer("input")
+        finisher = Finisher(code, self.finish, lambda leaf: source)
+        uniforms, starts = finisher.uniforms(), range(0, CACHE_LINE, code.target.lanes)
+        return lambda position: finisher.pack(
+            [finisher.evaluate(uniforms, position + start) for start in starts]
+        )
+
+
+class _Job:
+    """One array on its way. It keeps the arrays alive for a thread that comes late."""
+
+    def __init__(self, streamer: "Streamer", output: Array, source: Array) -> None:
+        self._streamer, self._output, self._source = streamer, output, source
+        self.native_size = output.size - output.size % CACHE_LINE
+        self.part_size, self._chunk_size = PART_BYTES // source.itemsize, CHUNK_BYTES // source.itemsize
         self._next = np.zeros(1, np.int64)
-        self._finished = np.zeros(source.size // PART_BYTES + 1, np.int64)
-        addresses = [address_of(array) for array in (output, source, self._next, self._finished)]
-        self._arguments = np.array([[*addresses, self.chunks, turns] for turns in (1, self.chunks)], np.int64)
+        self._finished = np.zeros(ceil_div(output.size, self.part_size), np.int64)
+        addresses = map(address_of, (output, source, self._next, self._finished))
+        words = [*addresses, self.native_size, self._chunk_size, *streamer.operands]
+        self._arguments = np.array([[turns, *words] for turns in (1, output.size)], np.int64)
         self._one_chunk, self._all_chunks = map(address_of, self._arguments)
 
     def work(self) -> None:
-        self._function(self._all_chunks)
+        self._streamer.function(self._all_chunks)
 
     def finish_part(self, start: int) -> None:
-        """Copy a chunk at a time until the part at `start` is whole."""
-        chunks = min(PART_BYTES, self._source.size - start) // CHUNK_BYTES
-        while self._finished[start // PART_BYTES] < chunks:
-            self._function(self._one_chunk)
+        """Write a chunk at a time until the part at `start` is whole."""
+        chunks = ceil_div(min(self.part_size, self.native_size - start), self._chunk_size)
+        while self._finished[start // self.part_size] < chunks:
+            self._streamer.function(self._one_chunk)
 
 
-def _help(inbox: SimpleQueue[_Copy]) -> None:
+def _help(inbox: SimpleQueue[_Job]) -> None:
     while True:
         inbox.get().work()
 
 
-class StreamingCopier:
-    """Its threads last as long as the process."""
+@cache
+def _inboxes() -> list[SimpleQueue[_Job]]:
+    """Of threads that last as long as the process.
 
-    def __init__(self) -> None:
-        (self._compiled,) = load_kernels([StreamChunks()], default_target()).values()
-        self._function = NativeFunction(self._compiled.address)
-        # An executor's threads wake one after another, and its futures keep Python's lock from the caller.
-        self._inboxes: list[SimpleQueue[_Copy]] = [SimpleQueue() for _ in range(usable_threads(None) - 1)]
-        for inbox in self._inboxes:
-            Thread(target=_help, args=(inbox,), name="armnn-py copier", daemon=True).start()
+    An executor's threads wake one after another, and its futures keep Python's lock from the caller.
+    """
+    inboxes: list[SimpleQueue[_Job]] = [SimpleQueue() for _ in range(usable_threads(None) - 1)]
+    for inbox in inboxes:
+        Thread(target=_help, args=(inbox,), name="armnn-py copier", daemon=True).start()
+    return inboxes
 
-    def copy(self, output: Array, source: Array, hand_on: Callable[[int, int], None]) -> None:
-        """Between contiguous arrays of bytes. `hand_on` gets the start and end of each part once it is whole."""
+
+def _quantizing_kernel(workload: Workload) -> tuple[Kernel, list[int]]:
+    """With the words of its operands. That of the tensor is not read."""
+    assert isinstance(workload.function, QuantizationLayer)
+    source, encoding = workload.input(0), workload.output.info.encoding
+    value = encode(Read(source), encoding, workload.function.rounding)
+    unshifting = FLIPPED_BYTES if storage_shift(encoding) else None
+    finish, operands = bind_finish(value, unshifting, workload.output, {source: Access.ELEMENT})
+    words = [float_word(each) if isinstance(each, float) else each for each in operands.values()]
+    return QuantizeChunks(finish), [word if isinstance(word, int) else 0 for word in words]
+
+
+class Streamer:
+    """Copies bytes, or runs a `quantization` from float32 to bytes."""
+
+    def __init__(self, quantization: Workload | None = None) -> None:
+        self._quantization = quantization
+        kernel, operands = _quantizing_kernel(quantization) if quantization else (CopyChunks(), [])
+        (self._compiled,) = load_kernels([kernel], default_target()).values()
+        self.function: Callable[[int], None] = NativeFunction(self._compiled.address)
+        self.operands: Sequence[int] = operands
+
+    def _in_numpy(self, source: Array) -> Array:
+        return self._quantization.evaluate([source])[0].view(np.uint8) if self._quantization else source
+
+    def stream(self, output: Array, source: Array, hand_on: HandOn) -> None:
+        """Between contiguous vectors. `hand_on` gets the start and end of each part of `output` once it is whole."""
         assert output.size == source.size and address_of(output) % CACHE_LINE == 0
-        copy, starts = _Copy(self._function, output, source), range(0, source.size, PART_BYTES)
+        job = _Job(self, output, source)
+        starts = range(0, output.size, job.part_size)
         try:
-            for inbox in self._inboxes[: len(starts)]:
-                inbox.put(copy)
-            output[copy.chunks * CHUNK_BYTES :] = source[copy.chunks * CHUNK_BYTES :]
+            for inbox in _inboxes()[: len(starts)]:
+                inbox.put(job)
+            if job.native_size < output.size:
+                output[job.native_size :] = self._in_numpy(source[job.native_size :])
             for start in starts:
-                copy.finish_part(start)
-                hand_on(start, min(start + PART_BYTES, source.size))
+                job.finish_part(start)
+                hand_on(start, min(start + job.part_size, output.size))
         except BaseException:
-            # No thread may still be writing when the next copy begins.
+            # No thread may still be writing when the next job begins.
             for start in starts:
-                copy.finish_part(start)
+                job.finish_part(start)
             raise

@@ -107,7 +107,7 @@ def _by_contents(contents: bytearray) -> Packed:
     return Packed(None, digest, len(contents), lambda: np.frombuffer(contents, np.uint8))
 
 
-@dataclass
+@dataclass(eq=False)
 class Chain(Launch):
     text: str = ""
 

@@ -147,3 +147,9 @@ class Commands:
     def bind(self, buffers: Sequence[Buffer]) -> None:
         for kernel, number, edge in self._edge_arguments:
             kernel.set_arg(number, buffers[edge])
+
+    def enqueue(self, buffers: Sequence[Buffer]) -> None:
+        self.bind(buffers)
+        queue, enqueue = self._constants.device.queue, cl.enqueue_nd_range_kernel
+        for kernel, items, group in self.calls:
+            enqueue(queue, kernel, items, group)

@@ -73,7 +73,7 @@ def define_lines(defines: Defines) -> str:
     )
 
 
-@dataclass
+@dataclass(eq=False)
 class Launch:
     """`kernel` names the function and its file, which comes after the files in `includes`."""
 

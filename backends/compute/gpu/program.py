@@ -3,6 +3,7 @@
 import statistics
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from armnn_py.backends import compute as acl
@@ -11,10 +12,11 @@ from armnn_py.backends.compute.gpu.chains import chained
 from armnn_py.backends.compute.gpu.commands import Commands, Constants, build_all, check_memory
 from armnn_py.backends.compute.gpu.device import Buffer, Dot, cl, device_errors
 from armnn_py.backends.compute.gpu.forks import driver_guard
+from armnn_py.backends.compute.gpu.inlets import Inlet, InputQuantization, QuantizingInlet
 from armnn_py.backends.compute.gpu.launch import Launch, Storage
 from armnn_py.backends.compute.gpu.staging import Staging
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
-from armnn_py.errors import InputError, UnsupportedError
+from armnn_py.errors import UnsupportedError
 
 _PROFILE_RUNS = 5
 
@@ -36,6 +38,7 @@ class GpuProgram:
         launches: Sequence[Launch],
         inputs: Sequence[Storage],
         outputs: Sequence[tuple[Storage, acl.Tensor]],
+        quantizations: Sequence[InputQuantization],
     ) -> None:
         driver_guard.protect(self)
         self.launches = launches
@@ -44,60 +47,57 @@ class GpuProgram:
             (storage, tensor.info.shape, tensor.info.encoding.dtype) for storage, tensor in outputs
         ]
         self._edges = [*inputs, *(storage for storage, _ in outputs)]
+        # An input's quantization belongs to its inlet, and the other launches start from its result.
+        on_arrival = [quantization.launch for quantization in quantizations]
+        arriving = {quantization.source: quantization.result for quantization in quantizations}
+        edges = [arriving.get(edge, edge) for edge in self._edges]
         # Joining launches packs their weights, and may change how many bytes they need.
         check_memory(launches, self._edges)
-        joined = chained(launches, self._edges, self._device.info)
-        check_memory(joined, self._edges)
-        self.commands = Commands(constants, joined, self._edges)
-        self._staging: dict[Storage, Staging] = {}
+        joined = chained([each for each in launches if each not in on_arrival], edges, self._device.info)
+        check_memory([*on_arrival, *joined], self._edges)
+        # Built together, programs share the wait for the compiler.
+        build_all(self._device, [*on_arrival, *joined])
+        self.commands = Commands(constants, joined, edges)
+        quantizing = {each.source: QuantizingInlet(constants, each) for each in quantizations}
+        self._inlets = [quantizing.get(storage) or Inlet(self._device, storage.size) for storage in inputs]
         self._lock = threading.Lock()
 
-    def _staging_of(self, storage: Storage) -> Staging:
-        if storage not in self._staging:
-            self._staging[storage] = Staging(self._device, storage.size)
-        return self._staging[storage]
+    @cached_property
+    def _outlets(self) -> list[Staging]:
+        return [Staging(self._device, storage.size) for storage, _, _ in self._outputs]
 
-    def _input_buffer(self, storage: Storage, array: Any) -> Buffer:
-        if array.nbytes != storage.size:
-            raise InputError(f"an input has {array.nbytes} bytes, expected {storage.size}")
-        if not isinstance(array, DeviceArray):
-            buffer = self._device.allocate(storage.size)
-            self._staging_of(storage).send(array, buffer)
-            return buffer
-        if array.device is not self._device:
-            raise InputError(f"an input is on {array.device.info.name}, expected {self._device.info.name}")
-        return array.buffer
-
-    def _edge_buffers(self, arrays: Sequence[Any]) -> list[Buffer]:
-        buffers = [self._input_buffer(storage, array) for storage, array in zip(self._inputs, arrays)]
+    def _edge_buffers(self, inlets: Sequence[Inlet], arrays: Sequence[Any]) -> list[Buffer]:
+        buffers = [inlet.buffer_of(array) for inlet, array in zip(inlets, arrays)]
         return buffers + [self._device.allocate(storage.size) for storage, _, _ in self._outputs]
 
     def run(self, arrays: Sequence[Any], sizes: Sequence[int] = ()) -> list[Any]:
-        queue, enqueue = self._device.queue, cl.enqueue_nd_range_kernel
         with device_errors("run the model"), self._lock:
-            buffers = self._edge_buffers(arrays)
-            self.commands.bind(buffers)
-            for kernel, items, group in self.commands.calls:
-                enqueue(queue, kernel, items, group)
-            results = list(zip(buffers[len(self._inputs) :], self._outputs))
+            buffers = self._edge_buffers(self._inlets, arrays)
+            self.commands.enqueue(buffers)
+            results = buffers[len(self._inputs) :]
             if DeviceArray in map(type, arrays):
-                queue.flush()
+                self._device.queue.flush()
                 return [
-                    DeviceArray(self._device, buffer, shape, dtype) for buffer, (_, shape, dtype) in results
+                    DeviceArray(self._device, buffer, shape, dtype)
+                    for buffer, (_, shape, dtype) in zip(results, self._outputs)
                 ]
-            for buffer, (storage, _, _) in results:
-                self._staging_of(storage).fetch(buffer)
-            queue.finish()
+            for outlet, buffer in zip(self._outlets, results):
+                outlet.fetch(buffer)
+            self._device.queue.finish()
             return [
-                self._staging_of(storage).contents.copy().view(dtype).reshape(shape)
-                for storage, shape, dtype in self._outputs
+                outlet.contents.copy().view(dtype).reshape(shape)
+                for outlet, (_, shape, dtype) in zip(self._outlets, self._outputs)
             ]
 
     def profile(self, arrays: Sequence[Any], sizes: Sequence[int] = ()) -> list[KernelTime]:
-        """Each kernel's median time over a few runs, by the device's clock. Chains are taken apart for this."""
+        """Each kernel's median time over a few runs, by the device's clock.
+
+        For this, chains are taken apart, and inputs are quantized on the device.
+        """
         commands = Commands(self._constants, self.launches, self._edges)
         with device_errors("profile the model"), self._lock:
-            commands.bind(buffers := self._edge_buffers(arrays))
+            inlets = [Inlet(self._device, storage.size) for storage in self._inputs]
+            commands.bind(buffers := self._edge_buffers(inlets, arrays))
             self._device.queue.finish()
             queue = cl.CommandQueue(
                 self._device.context, properties=cl.command_queue_properties.PROFILING_ENABLE

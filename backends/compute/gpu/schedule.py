@@ -71,6 +71,7 @@ class Schedule:
         self.launches: list[Launch] = []
         self.absorbed: set[acl.Workload] = set()
         self.inputs = [storage_for(tensor) for tensor in inputs]
+        self._given: set[Memory] = set(self.inputs)
         self._values: dict[acl.Tensor, Value] = {}
         for tensor, storage in zip(inputs, self.inputs):
             self.assign(tensor, storage)
@@ -97,6 +98,14 @@ class Schedule:
         self._values[workload.output] = replace(value, layers=(*value.layers, workload.name))
         if len(self._readers[workload.output]) > 1:
             self.memory(workload.output)
+
+    def as_input(self, workload: acl.Workload) -> Storage:
+        """Storage for the output of a scheduled workload, whose buffer will come with each call."""
+        storage = self.memory(workload.output)
+        assert isinstance(storage, Storage)
+        self.absorbed.add(workload)
+        self._given.add(storage)
+        return storage
 
     def stored(self, tensor: acl.Tensor) -> Value:
         self.memory(tensor)
@@ -156,7 +165,7 @@ class Schedule:
             group_size(self.device),
         )
 
-    def _sole_reader(self, tensor: acl.Tensor) -> acl.Workload | None:
+    def sole_reader(self, tensor: acl.Tensor) -> acl.Workload | None:
         readers = self._readers[tensor]
         return next(iter(readers)) if len(readers) == 1 else None
 
@@ -176,7 +185,7 @@ class Schedule:
     def fuse(self, workload: acl.Workload, epilogue: Epilogue) -> tuple[Epilogue, list[acl.Workload]]:
         """Extend the workload's epilogue over as many of the layers after it as will fit."""
         chain = [workload]
-        while reader := self._sole_reader(chain[-1].output):
+        while reader := self.sole_reader(chain[-1].output):
             if not (extended := self._extended(epilogue, chain[-1].output, reader)):
                 break
             epilogue = extended
@@ -207,6 +216,6 @@ class Schedule:
         for tensor in outputs:
             value = self.value(tensor)
             storage = value.whole_storage
-            is_shared = storage in (*self.inputs, *results)
+            is_shared = storage in self._given or storage in results
             results.append(storage if storage and not is_shared else self.store(value))
         return results

@@ -1,39 +1,23 @@
 """Moving host arrays to and from a device by way of pinned memory."""
 
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armnn_py.backends.compute.gpu.arrays import bytes_of
 from armnn_py.backends.compute.gpu.device import Buffer, Device, cl
-from armnn_py.errors import BackendError
 from armnn_py.numerics.encoding import Array
 
 if TYPE_CHECKING:
-    from armnn_py.backends.compute.cpu.streaming import StreamingCopier
+    from armnn_py.backends.compute.cpu.streaming import Streamer
 
-# Below this, waking threads takes longer than they save.
-_FEWEST_STREAMED_BYTES = 2 << 20
 _CACHE_LINE = 64
-
-
-@cache
-def _copier() -> "StreamingCopier | None":
-    """None in a process that may not run generated code."""
-    from armnn_py.backends.compute.cpu.streaming import StreamingCopier
-
-    try:
-        return StreamingCopier()
-    except BackendError:
-        return None
 
 
 class Staging:
     """Pinned host memory, which a device reads and writes directly. Transfers only start here."""
 
     def __init__(self, device: Device, size: int) -> None:
-        self._queue = device.queue
+        self._device, self._queue = device, device.queue
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         pinned = cl.Buffer(device.context, flags, size + _CACHE_LINE)
         access: Any = cl.map_flags.READ | cl.map_flags.WRITE
@@ -43,8 +27,9 @@ class Staging:
         # pyopencl waits for a transfer when its event is dropped, so the events are kept until the next one.
         self._transfers: list[cl.Event] = []
 
-    def send(self, array: Array, buffer: Buffer) -> None:
-        """A large array goes in parts, so that the device fetches one while the host stages the next."""
+    def send(self, source: Array, streamer: "Streamer | None") -> Buffer:
+        """A streamer sends the vector in parts, so that the device fetches one while the host stages the next."""
+        buffer = self._device.allocate(self.contents.size)
 
         def upload(start: int, end: int) -> None:
             part = self.contents[start:end]
@@ -53,12 +38,12 @@ class Staging:
             )
 
         self._transfers.clear()
-        source = bytes_of(array)
-        if source.size >= _FEWEST_STREAMED_BYTES and (copier := _copier()):
-            copier.copy(self.contents, source, upload)
+        if streamer:
+            streamer.stream(self.contents, source, upload)
         else:
             self.contents[:] = source
             upload(0, source.size)
+        return buffer
 
     def fetch(self, buffer: Buffer) -> None:
         self._transfers = [cl.enqueue_copy(self._queue, self.contents, buffer, is_blocking=False)]

@@ -1,6 +1,5 @@
 """Consecutive operations as a list of kernel calls over planned buffers."""
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from armnn_py.backends.compute.cpu.kernel import (
     Table,
     as_stored,
     constant,
+    float_word,
 )
 from armnn_py.backends.compute.cpu.linking.boundary import Boundary, with_boundary, with_state_copied
 from armnn_py.backends.compute.cpu.linking.launches import launches_of
@@ -138,7 +138,7 @@ class _Calls:
         if isinstance(argument, np.ndarray):
             return InConstant(argument, 0)
         if isinstance(argument, float):
-            return struct.unpack("i", np.float32(argument).tobytes())[0]
+            return float_word(argument)
         return argument
 
     def call(self, launch: Launch, tensors: Sequence[Tensor], layers: Sequence[str] = ()) -> Call:
