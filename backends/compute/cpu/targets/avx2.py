@@ -1,6 +1,7 @@
 """x86 with 256-bit vectors."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -8,11 +9,13 @@ from llvmlite import ir
 
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, I32, I64, VOID, Value, vector_of
 from armnn_py.backends.compute.cpu.targets.dot_products import (
+    Coupling,
     DotProduct,
     Nibbles,
     Pairs,
     Parts,
     Quads,
+    Tile,
     WidenedQuads,
 )
 from armnn_py.backends.compute.cpu.targets.portable import Target
@@ -29,6 +32,21 @@ def _pair_products(left: Value, right: Value) -> Value:
     return left.code.call("llvm.x86.avx2.pmadd.wd", vector_of(I32, 8), left.view(I16), right.view(I16))
 
 
+def _byte_products(unsigned: Value, signed: Value) -> Value:
+    """Sums of two neighbouring products, which saturate at 16 bits."""
+    operands = (unsigned.view(I8), signed.view(I8))
+    return unsigned.code.call("llvm.x86.avx2.pmadd.ub.sw", vector_of(I16, 16), *operands)
+
+
+def _add_widened(sums: Value, narrow_sums: Value) -> Value:
+    return hold(sums + _pair_products(narrow_sums, narrow_sums.like(1)))
+
+
+def _pair_totals(magnitudes: Array) -> Array:
+    pairs = magnitudes.view(np.uint16)
+    return (pairs & 0xFF) + (pairs >> 8)
+
+
 class _Pairs(Pairs):
     def accumulate(self, sums: Value, activations: Parts, weights: Parts) -> Value:
         return hold(sums + _pair_products(activations[0], weights[0]))
@@ -36,11 +54,10 @@ class _Pairs(Pairs):
 
 class _Nibbles(Nibbles):
     def accumulate(self, narrow_sums: Value, nibbles: Value, quads: Value) -> Value:
-        code, operands = narrow_sums.code, (nibbles.view(I8), quads.view(I8))
-        return hold(narrow_sums + code.call("llvm.x86.avx2.pmadd.ub.sw", narrow_sums.raw.type, *operands))
+        return hold(narrow_sums + _byte_products(nibbles, quads))
 
     def widen(self, sums: Value, narrow_sums: Value) -> Value:
-        return sums.code.target.pairs.accumulate(sums, [narrow_sums], [narrow_sums.like(1)])
+        return _add_widened(sums, narrow_sums)
 
 
 class _Quads(WidenedQuads):
@@ -48,6 +65,75 @@ class _Quads(WidenedQuads):
         """The sums wait for only one addition."""
         even, odd = map(_pair_products, activations, weights)
         return hold(sums + hold(even + odd))
+
+
+class _ByteQuads(Quads):
+    """Multiplies the bytes as they are. That is exact only for small weights."""
+
+    def narrow_sums(self, words: Value, weights: Parts) -> Value:
+        return _byte_products(words, weights[0])
+
+    def accumulate_tile(
+        self, sums: list[Value], pixels: Sequence[Value], packed: Value, tile: Tile, is_shifted: bool = False
+    ) -> list[Value]:
+        weights = [self.load_weights(packed, index) for index in range(self.places * tile.vectors)]
+        updated = []
+        for index, total in enumerate(sums):
+            pixel, vector = divmod(index, tile.vectors)
+            addresses = pixels[pixel * self.places : (pixel + 1) * self.places]
+            words = [address.load(I32).spread(total.lanes) for address in addresses]
+            products = map(self.narrow_sums, words, weights[vector :: tile.vectors])
+            updated.append(_add_widened(total, reduce(Value.__add__, products)))
+        return updated
+
+
+class _FlippedQuads(_ByteQuads):
+    """Multiplies the weight's magnitude by x - 128, or by 127 - x if the weight is negative.
+
+    Each is x with some bits flipped, and is a signed byte. So two products always fit 16 bits.
+    """
+
+    parts = 2
+
+    def pack(self, words: Array) -> Array:
+        return np.stack([np.abs(words), (words >> 7) ^ np.int8(-128)], axis=-3)
+
+    def shortfall(self, words: Array) -> Array:
+        lost = words.astype(np.int16) * 128 - np.minimum(words, 0)
+        return sum(lost[..., element].astype(np.int32) for element in range(self.per_word))
+
+    def narrow_sums(self, words: Value, weights: Parts) -> Value:
+        magnitudes, flips = weights
+        return _byte_products(magnitudes, words ^ flips)
+
+
+class _CoupledBytes(_ByteQuads, Coupling):
+    """Inputs of 255 may meet all the positive weights, or all the negative ones."""
+
+    capacity = 2**15 // 255
+
+    def loads(self, words: Array) -> Array:
+        positive = np.maximum(words, 0)
+        return np.concatenate([_pair_totals(positive), _pair_totals(positive - words)], axis=-1)
+
+
+class _CoupledFlips(_FlippedQuads, Coupling):
+    capacity = 255
+
+    def loads(self, words: Array) -> Array:
+        return _pair_totals(np.abs(words))
+
+
+class _FilterQuads(_FlippedQuads):
+    couplings = (_CoupledBytes(), _CoupledFlips())
+
+    def tile_registers(self, tile: Tile) -> int:
+        """Beside the sums: the weights of two words, their products, and the ones that widen those."""
+        return (tile.pixels + 2 * self.parts) * tile.vectors + 4
+
+    def step_cycles(self, tile: Tile) -> float:
+        """Typical of trained weights. The fewer the vectors, the more words can be coupled."""
+        return max(tile.pixels, 2) * tile.vectors * (0.8 + 0.1 * tile.vectors) + 0.5
 
 
 class _DepthwiseBytes(_Pairs):
@@ -73,6 +159,7 @@ class Avx2(Target):
 
     pairs: ClassVar[Pairs] = _Pairs()
     quads: ClassVar[Quads] = _Quads(pairs)
+    filter_quads: ClassVar[Quads | None] = _FilterQuads()
     depthwise_bytes: ClassVar[DotProduct | None] = _DepthwiseBytes()
 
     def multiply_high(self, left: Value, right: Value) -> Value:

@@ -48,4 +48,4 @@ class AvxVnni(Avx2):
 
     pairs = _Pairs()
     quads: ClassVar[Quads] = VnniQuads()
-    depthwise_bytes = None
+    filter_quads = depthwise_bytes = None

@@ -50,6 +50,10 @@ class DotProduct:
     most_words: ClassVar[int] = 1
     # What `shifted` subtracts from each activation.
     activation_shift: ClassVar[int] = 0
+    # The separate places in a pixel from which one step takes its words.
+    places: ClassVar[int] = 1
+    # Quicker ways for those of a convolution's words whose weights allow them, the quickest first.
+    couplings: ClassVar[tuple["Coupling", ...]] = ()
 
     def planes(self, words: Array) -> list[Array]:
         """Arrays of `weight_type` that this product can take, and that add up to [..., elements of a word]."""
@@ -62,6 +66,10 @@ class DotProduct:
     def pack_steps(self, words: Array) -> Array:
         """From [..., words of a step, vectors, lanes, elements of a word] to what `accumulate_tile` reads."""
         return self.pack(words)
+
+    def shortfall(self, words: Array) -> Array | int:
+        """By how much each lane's sum will be too low, for [..., lanes, elements of a word]."""
+        return 0
 
     def pack_columns(self, weights: Array) -> Array:
         """From [..., words of a row, lanes, elements of a word], oldest column first, to match `push`."""
@@ -208,6 +216,21 @@ class Quads(DotProduct):
         # Bytes are narrowed four vectors at a time, and other counts leave gaps.
         gaps = -tile.vectors % 4 if tile.vectors > 2 else 0
         return super().finish_cycles(tile) + tile.pixels * gaps * 0.7
+
+
+class Coupling(Quads):
+    """Adds the products of two words in 16 bits, and only then widens them.
+
+    The words may lie anywhere: `accumulate_tile` gets two addresses for each pixel, and the weights of both words.
+    """
+
+    places = 2
+    # Two words can be coupled if each of their `loads` adds up to no more than this, which is below 256.
+    capacity: ClassVar[int]
+
+    def loads(self, words: Array) -> Array:
+        """From int8 [..., weights of a word in all lanes] to a multiple of eight numbers, as uint16."""
+        raise NotImplementedError
 
 
 class WidenedQuads(Quads):

@@ -18,6 +18,7 @@ from armnn_py.backends.compute.cpu.operations.convolution.input_forms import (
 from armnn_py.backends.compute.cpu.operations.kinds import Ending, Join, Map, Operation, Producer, temporary
 from armnn_py.backends.compute.cpu.operations.movement.rules import padded_for
 from armnn_py.backends.compute.cpu.operations.products import Products
+from armnn_py.backends.compute.cpu.targets.dot_products import WidenedQuads
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.data_type import DataType
 from armnn_py.backends.compute.tensor_info import Tensor
@@ -32,7 +33,7 @@ _POINT = Window((1, 1), (1, 1), (1, 1))
 def _widened(geometry: Geometry, source: Tensor, output: Tensor) -> list[Operation] | None:
     """Without a dot product of bytes, widening the input once may beat widening it for each block of channels."""
     filters, target = geometry.filters, geometry.target
-    if filters.products.filter_dot(target).parts == 1 or geometry.is_dense:
+    if not isinstance(filters.products.filter_dot(target), WidenedQuads) or geometry.is_dense:
         return None
     wide = replace(geometry, filters=filters.kept("wide", lambda: replace(filters, products=Products.INT16)))
     if wide.cycles + hint(math.prod(geometry.image)) * _WIDENING_CYCLES >= geometry.cycles:

@@ -2,11 +2,13 @@
 
 Geometry is data. `tiles` has, for each tile, the byte offset of its first input and the number of its first
 output pixel. `offsets` lists, for each block of channels, where in a pixel's window each step starts,
-in the order in which the weights are packed; `blocks` has where each block starts in that list. So the code
-depends on neither the window nor the image's size, and a step may be left out or listed twice.
+in the order in which the weights are packed. So the code depends on neither the window nor the image's size, and a
+step may be left out or listed twice. A row of `blocks` has where a block's weights start, in words for each of its
+channels, and then where each kind of step starts in `offsets`: the dot product's couplings, and its own steps.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from armnn_py.backends.compute.cpu.expressions import Finish
@@ -15,12 +17,14 @@ from armnn_py.backends.compute.cpu.ir.values import Value
 from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Products, Tile
+from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
 
 
 class _Block(NamedTuple):
-    channel: Value
-    first_step: Value
-    end_step: Value
+    weights: Value
+    bias: Value
+    starts: list[Value]
+    pace: Value
 
 
 @dataclass(frozen=True)
@@ -61,17 +65,25 @@ class Convolution(FinishingKernel):
                 self._emit_block(code, block.index, chunk.index, chunk_end)
 
     def _emit_block(self, code: Emitter, number: Value, first_tile: Value, end_tile: Value) -> None:
-        width, starts = self.tile.vectors * code.target.lanes, code.pointer("blocks")
+        width, kinds = self.tile.vectors * code.target.lanes, self._kinds(code)
         channel = (number * width).at_most(max(self.channels - width, 0))
-        block = _Block(channel, starts.entry(number), starts.entry(number + 1))
+        row_bytes = 4 * (1 + len(kinds))
+        own = code.pointer("blocks") + number * row_bytes
+        following = own + row_bytes
+        weights, next_weights = (
+            code.pointer("weights") + row.entry(0) * (width * WORD_BYTES) for row in (own, following)
+        )
+        starts = [*(own.entry(1 + kind) for kind in range(len(kinds))), following.entry(1)]
         # The next block's weights are fetched at the pace that finishes with this block.
-        next_weights = code.pointer("weights") + block.end_step * self._step_bytes(code)
-        pace = (end_tile - first_tile + (self._step_bytes(code) - 1)) / (end_tile - first_tile)
+        pace = (end_tile - first_tile + (self._step_bytes(code, kinds[0]) - 1)) / (end_tile - first_tile)
+        block = _Block(
+            weights, code.pointer("bias") + number * (width * WORD_BYTES), starts, pace.at_most(64)
+        )
         with code.loop(first_tile, end_tile, carried=[next_weights]) as tile:
             row = code.pointer("tiles") + tile.index * 8
             if self.fetches_operands:
                 self._fetch_operands(code, row.entry(1) * self.channels + channel)
-            sums, tile.values[0] = self._sum_tile(code, block, row.entry(0), tile.values[0], pace.at_most(64))
+            sums, tile.values[0] = self._sum_tile(code, block, row.entry(0), tile.values[0])
             self._store_tile(code, sums, channel, first_pixel=row.entry(1), end_pixel=row.entry(3))
 
     def _fetch_operands(self, code: Emitter, first_element: Value) -> None:
@@ -80,34 +92,45 @@ class Convolution(FinishingKernel):
             for channel in range(0, width, CACHE_LINE // WORD_BYTES):
                 finisher.prefetch(first_element + (pixel * self.channels + channel))
 
-    def _step_bytes(self, code: Emitter) -> int:
-        registers = self.tile.words * self.tile.vectors * self.products.filter_dot(code.target).parts
+    def _kinds(self, code: Emitter) -> tuple[DotProduct, ...]:
+        dot = self.products.filter_dot(code.target)
+        return (*dot.couplings, dot)
+
+    def _step_bytes(self, code: Emitter, dot: DotProduct) -> int:
+        registers = dot.places * self.tile.words * self.tile.vectors * dot.parts
         return registers * code.target.lanes * WORD_BYTES
 
     def _sum_tile(
-        self, code: Emitter, block: _Block, source_offset: Value, upcoming: Value, pace: Value
+        self, code: Emitter, block: _Block, source_offset: Value, upcoming: Value
     ) -> tuple[list[Value], Value]:
         dot, lanes, tile = self.products.filter_dot(code.target), code.target.lanes, self.tile
         source, offsets = code.pointer("source") + source_offset, code.pointer("offsets")
-        bias = code.pointer("bias") + block.channel * WORD_BYTES
         initial = [
-            (bias + vector * lanes * WORD_BYTES).load(dot.word, lanes) for vector in range(tile.vectors)
+            (block.bias + vector * lanes * WORD_BYTES).load(dot.word, lanes) for vector in range(tile.vectors)
         ]
-        packed = code.pointer("weights") + block.first_step * self._step_bytes(code)
-        carried = [packed, upcoming, *dot.start_tile(initial * tile.pixels, tile)]
-        with code.loop(block.first_step, block.end_step, carried=carried) as step:
-            packed, upcoming, *sums = step.values
-            words = source + offsets.entry(step.index)
-            pixels = [words + pixel * self.source_step for pixel in range(tile.pixels)]
-            sums = dot.accumulate_tile(sums, pixels, packed, tile, self.is_shifted)
-            if self.prefetches and tile.pixels == 1:
-                # One row reads each weight once, as fast as memory can give it.
-                code.prefetch_ahead(packed, self._step_bytes(code))
-            elif self.prefetches:
-                code.prefetch(upcoming)
-                upcoming = upcoming + pace
-            step.values = [packed + self._step_bytes(code), upcoming, *sums]
-        return dot.end_tile(step.values[2:], tile), step.values[1]
+        carried = [block.weights, upcoming, *dot.start_tile(initial * tile.pixels, tile)]
+        loop = code.loop_if_any if dot.couplings else code.loop
+        for kind, (first, end) in zip(self._kinds(code), pairwise(block.starts)):
+            with loop(first, end, kind.places, carried) as step:
+                places = [source + offsets.entry(step.index + place) for place in range(kind.places)]
+                step.values = self._step(kind, places, step.values, block.pace)
+            carried = step.values
+        return dot.end_tile(carried[2:], tile), carried[1]
+
+    def _step(self, dot: DotProduct, places: list[Value], carried: list[Value], pace: Value) -> list[Value]:
+        packed, upcoming, *sums = carried
+        code, tile = packed.code, self.tile
+        pixels = [place + pixel * self.source_step for pixel in range(tile.pixels) for place in places]
+        sums = dot.accumulate_tile(sums, pixels, packed, tile, self.is_shifted)
+        if self.prefetches and tile.pixels == 1:
+            # One row reads each weight once, as fast as memory can give it.
+            code.prefetch_ahead(packed, self._step_bytes(code, dot))
+        elif self.prefetches:
+            code.prefetch(upcoming)
+            upcoming = upcoming + pace * (
+                self._step_bytes(code, dot) // self._step_bytes(code, self._kinds(code)[0])
+            )
+        return [packed + self._step_bytes(code, dot), upcoming, *sums]
 
     def _store_tile(
         self, code: Emitter, sums: list[Value], channel: Value, first_pixel: Value, end_pixel: Value

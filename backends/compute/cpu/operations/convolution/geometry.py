@@ -155,12 +155,16 @@ class Geometry:
         def offset(row: Any, column: Any, word: Any) -> Any:
             return row * down * line_bytes + column * across * self.pixel_bytes + word * WORD_BYTES
 
-        if len(packed.words) * self.tile.words == blocks * self.words:
-            # Each block has each step once. Such a table is quicker to fill, and layers share it.
+        if packed.offsets is None:
+            # Such a table is quicker to fill, and layers share it.
             extents = (blocks, *runs[:2], runs[2] // self.tile.words)
             return table_of(extents, lambda _, row, run, step: [offset(row, run, step * self.tile.words)])
-        places = np.unravel_index(packed.words, runs)
-        return table_of(packed.words.shape, lambda step: [offset(*(entry(place, step) for place in places))])
+        if runs[:2] == (1, 1) or not len(packed.offsets):
+            return packed.offsets
+        places = np.unravel_index(packed.offsets // WORD_BYTES, runs)
+        return table_of(
+            packed.offsets.shape, lambda step: [offset(*(entry(place, step) for place in places))]
+        )
 
     def launch(self, source: Tensor, output: Tensor, ending: Ending) -> Launch:
         filters, tile, step = self.filters, self.tile, self.window.strides[1] * self.pixel_bytes

@@ -5,19 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.kernel import constant
+from armnn_py.backends.compute.cpu.operations.convolution.coupling import couple
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
-from armnn_py.backends.compute.cpu.operations.products import Tile
+from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Tile
+from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
 from armnn_py.backends.compute.cpu.targets.portable import Target
-from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.shapes import ceil_div
 
 
 class Packed(NamedTuple):
-    """`words` numbers the first word of the window that each step of `weights` is for; `blocks` indexes it."""
+    """`blocks` is the kernel's table, and `bias` has a row for each block.
+
+    `offsets` has where each step starts, in bytes, were the window's runs end to end. It is None if each block has
+    each step once and in order.
+    """
 
     weights: Array
     bias: Array
-    words: Array
+    offsets: Array | None
     blocks: Array
 
 
@@ -48,22 +54,62 @@ def _as_steps(plane: Array, channels: Array, tile: Tile) -> Array:
     return words.reshape(*channels.shape, -1, tile.words).transpose(0, 2, 3, 1)
 
 
-def pack(filters: Filters, tile: Tile, whole_rows: bool, target: Target) -> Packed:
-    """The pixels of the tile make no difference."""
-    dot = filters.products.filter_dot(target)
-    channels = block_channels(len(filters.weights), tile.vectors * target.lanes)
-    planes = [_as_steps(plane, channels, tile) for plane in dot.planes(_as_words(filters, whole_rows))]
-    count = planes[0].shape[1]
-    used = np.ones((len(channels), count * len(planes)), bool)
+def _in_order(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -> Packed:
+    """Each block has each step of the first plane, and then those of the others that are not zero."""
+    blocks, count, words, _ = planes[0].shape
+    used = np.ones((blocks, count * len(planes)), bool)
     if len(planes) == 1:
         steps = np.ascontiguousarray(planes[0])
     else:
         used[:, count:] = np.concatenate([plane.any(axis=(2, 3)) for plane in planes[1:]], axis=1)
         steps = np.ascontiguousarray(np.concatenate(planes, axis=1)[used])
-    shape = (-1, tile.words, tile.vectors, target.lanes, filters.products.per_word)
+    starts = np.append(0, np.cumsum(used.sum(axis=1)))
     return Packed(
-        constant(dot.pack_steps(steps.view(dot.weight_type).reshape(shape))),
-        constant(filters.bias),
-        (np.nonzero(used)[1] % count * tile.words).astype(np.int32),
-        constant([0, *np.cumsum(used.sum(axis=1))], np.int32),
+        constant(dot.pack_steps(steps.view(dot.weight_type).reshape(-1, words, *shape))),
+        constant(bias),
+        constant(np.nonzero(used)[1] % count * words * WORD_BYTES, np.int32) if len(planes) > 1 else None,
+        constant(np.stack([starts * words * dot.parts, starts], axis=1), np.int32),
     )
+
+
+def _coupled(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -> Packed:
+    """Each block has the steps of each coupling in turn, and then its other words. Zeros are left out."""
+    steps = np.concatenate(planes, axis=1)[:, :, 0]
+    blocks, words = np.nonzero(steps.any(axis=2))
+    weights = steps[blocks, words].view(dot.weight_type)
+    groups, left = [], np.arange(len(weights))
+    for coupling in dot.couplings:
+        couples, others = couple(coupling, weights.take(left, 0), blocks[left])
+        groups.append(left[couples].ravel())
+        left = left[others]
+    groups.append(left)
+
+    kinds = (*dot.couplings, dot)
+    registers, bias = [], bias.copy()
+    for kind, rows in zip(kinds, groups):
+        chosen = weights.take(rows, 0).reshape(-1, *shape)
+        registers.append(kind.pack(chosen).reshape(-1, weights.shape[1]))
+        np.add.at(bias.reshape(-1, *shape[:2]), blocks[rows], kind.shortfall(chosen))
+    counts = np.stack([np.bincount(blocks[rows], minlength=len(steps)) for rows in groups], axis=1)
+    rows = np.concatenate(groups)
+    owners = np.concatenate([blocks[rows].repeat(kind.parts) for kind, rows in zip(kinds, groups)])
+    table = np.zeros((len(steps) + 1, 1 + len(kinds)), np.int32)
+    table[1:, 0] = np.cumsum(counts @ [kind.parts for kind in kinds])
+    table[:, 1:] = np.resize(np.append(0, np.cumsum(counts)), (len(table), len(kinds)))
+    return Packed(
+        constant(np.concatenate(registers).take(np.argsort(owners, kind="stable"), 0)),
+        constant(bias),
+        constant(
+            words[rows[np.argsort(blocks[rows], kind="stable")]] % planes[0].shape[1] * WORD_BYTES, np.int32
+        ),
+        constant(table),
+    )
+
+
+def pack(filters: Filters, tile: Tile, whole_rows: bool, target: Target) -> Packed:
+    """The pixels of the tile make no difference."""
+    dot = filters.products.filter_dot(target)
+    channels = block_channels(len(filters.weights), tile.vectors * target.lanes)
+    planes = [_as_steps(plane, channels, tile) for plane in dot.planes(_as_words(filters, whole_rows))]
+    arrange = _coupled if dot.couplings else _in_order
+    return arrange(dot, planes, filters.bias[channels], (tile.vectors, target.lanes, dot.per_word))

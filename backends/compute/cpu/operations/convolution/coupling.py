@@ -1,0 +1,35 @@
+"""Finds words of a block whose weights are so small that their products can be added in 16 bits."""
+
+import numpy as np
+
+from armnn_py.backends.compute.cpu.targets.dot_products import Coupling
+from armnn_py.numerics.encoding import Array
+
+_ROUNDS = 12
+
+
+def _in_every_column(holds: Array) -> Array:
+    """As `all(axis=1)`, which is slow on short rows."""
+    return ~np.bitwise_or.reduce(np.ascontiguousarray((~holds).view(np.uint64).T)).astype(bool)
+
+
+def couple(coupling: Coupling, weights: Array, blocks: Array) -> tuple[Array, Array]:
+    """The couples as [couples, 2] numbers of rows, and the rows that are left. Both are in ascending order.
+
+    `weights` has a row for each word, and `blocks` has its block. Each round tries other neighbours.
+    """
+    loads = coupling.loads(weights)
+    waiting = np.flatnonzero(_in_every_column(loads <= coupling.capacity))
+    loads = loads.astype(np.uint8)
+    room = coupling.capacity - loads
+    partners = np.full(len(weights), -1)
+    for distance in range(1, _ROUNDS + 1):
+        leads = np.flatnonzero(np.arange(len(waiting) - distance) // distance % 2 == distance % 2)
+        first, second = waiting[leads], waiting[leads + distance]
+        fits = _in_every_column(loads.take(first, 0) <= room.take(second, 0)) & (
+            blocks[first] == blocks[second]
+        )
+        partners[first[fits]], partners[second[fits]] = second[fits], first[fits]
+        waiting = waiting[partners[waiting] < 0]
+    leads = np.flatnonzero(partners > np.arange(len(weights)))
+    return np.stack([leads, partners[leads]], axis=1), np.flatnonzero(partners < 0)
