@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from functools import cache, lru_cache
 from typing import Any
 
@@ -43,7 +44,8 @@ def machine_for(target: Target) -> Any:
 def emit_ir(kernel: Kernel, target: Target) -> str:
     code = Emitter(symbol_of(kernel, target), kernel.argument_names, target)
     code.module.triple = target.triple
-    kernel.emit(code)
+    with target.rounding_down(code) if kernel.rounds_down else nullcontext():
+        kernel.emit(code)
     return code.finish()
 
 

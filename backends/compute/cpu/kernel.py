@@ -45,6 +45,11 @@ class Kernel:
         """A name that tells kernels apart in a profile."""
         return re.sub("(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
 
+    @property
+    def rounds_down(self) -> bool:
+        """Whether it must run within the target's `rounding_down`."""
+        return False
+
     def emit(self, code: "Emitter") -> None:
         raise NotImplementedError
 

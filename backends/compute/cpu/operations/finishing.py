@@ -9,6 +9,7 @@ from armnn_py.backends.compute.cpu.expressions import Access, ByteMap, Finish, L
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, I32, I64, Value, bits_of, joined
 from armnn_py.backends.compute.cpu.kernel import Kernel
+from armnn_py.backends.compute.cpu.operations.quantization.requantizing import scale_split
 
 ELEMENT_TYPES = {"uint8": I8, "int16": I16, "uint16": I16, "int32": I32, "int64": I64, "float32": F32}
 
@@ -23,6 +24,10 @@ class FinishingKernel(Kernel):
     @property
     def argument_names(self) -> tuple[str, ...]:
         return (*self.arguments, *self.finish.argument_names)
+
+    @property
+    def rounds_down(self) -> bool:
+        return any(term.function is scale_split for term in self.finish.terms)
 
 
 def load_widened(address: Value, dtype: str, lanes: int | None) -> Value:

@@ -1,12 +1,14 @@
 """x86 with 256-bit vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import reduce
 from typing import ClassVar
 
 import numpy as np
 from llvmlite import ir
 
+from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, I32, I64, VOID, Value, vector_of
 from armnn_py.backends.compute.cpu.targets.dot_products import (
     Coupling,
@@ -20,6 +22,9 @@ from armnn_py.backends.compute.cpu.targets.dot_products import (
 )
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.numerics.encoding import Array
+
+# Bits of the control register MXCSR.
+_ROUNDING_BITS, _ROUNDS_DOWN = 0x6000, 0x2000
 
 
 def hold(value: Value) -> Value:
@@ -100,7 +105,7 @@ class _FlippedQuads(_ByteQuads):
 
     def shortfall(self, words: Array) -> Array:
         lost = words.astype(np.int16) * 128 - np.minimum(words, 0)
-        return sum(lost[..., element].astype(np.int32) for element in range(self.per_word))
+        return np.einsum("...w->...", lost, dtype=np.int32)
 
     def narrow_sums(self, words: Value, weights: Parts) -> Value:
         magnitudes, flips = weights
@@ -151,9 +156,21 @@ class _DepthwiseBytes(_Pairs):
         return [*words[1:], (words[0] << 16) | newest.to(I32, unsigned=True)]
 
 
+@contextmanager
+def _rounding_down(code: Emitter) -> Iterator[None]:
+    """The mode belongs to the calling thread, which gets its own back."""
+    saved, changed = code.stack(4), code.stack(4)
+    code.call("llvm.x86.sse.stmxcsr", VOID, saved)
+    changed.store(saved.load(I32) & ~_ROUNDING_BITS | _ROUNDS_DOWN)
+    code.call("llvm.x86.sse.ldmxcsr", VOID, changed)
+    yield
+    code.call("llvm.x86.sse.ldmxcsr", VOID, saved)
+
+
 class Avx2(Target):
     name = "avx2"
     lanes = 8
+    has_rounding_mode = True
     nibbles: ClassVar[Nibbles | None] = _Nibbles()
     _pack_intrinsic: ClassVar[str] = "llvm.x86.avx2.{}"
 
@@ -172,6 +189,16 @@ class Avx2(Target):
 
     def round_to_integer(self, values: Value) -> Value:
         return values.code.call("llvm.x86.avx.cvt.ps2dq.256", vector_of(I32, self.lanes), values)
+
+    def rounding_down(self, code: Emitter) -> AbstractContextManager[None]:
+        return nullcontext() if self.has_directed_rounding else _rounding_down(code)
+
+    def multiply_add_down(self, left: Value, right: Value, addend: Value) -> Value:
+        return left.intrinsic("fma", right, addend)
+
+    def floor_to_integer(self, values: Value) -> Value:
+        """The conversion follows the mode."""
+        return self.round_to_integer(values)
 
     def narrow(self, vectors: Sequence[Value]) -> Value:
         code, last = vectors[0].code, len(vectors) - 1

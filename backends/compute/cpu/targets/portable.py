@@ -1,9 +1,11 @@
 """The operations that differ between instruction sets, each defined here in plain vector IR."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar
 
+from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I32, I64, Value, bits_of, joined
 from armnn_py.backends.compute.cpu.targets.dot_products import (
     Bfloats,
@@ -30,6 +32,8 @@ class Target:
     registers: ClassVar[int] = 16
     # Whether `multiply_add_down` and `floor_to_integer` exist.
     has_directed_rounding: ClassVar[bool] = False
+    # Whether they exist at least within `rounding_down`, where all other arithmetic on floats rounds down too.
+    has_rounding_mode: ClassVar[bool] = False
     # For low-bit weights, where it beats `quads`.
     nibbles: ClassVar[Nibbles | None] = None
     # Whether `look_up_nibbles` is a single instruction.
@@ -70,6 +74,10 @@ class Target:
         """Ties go to even. The results must fit 32 bits."""
         magic = values.like(2.0**23).intrinsic("copysign", values)
         return ((values + magic) - magic).where(values.intrinsic("fabs") < 2.0**23, values).to(I32)
+
+    def rounding_down(self, code: Emitter) -> AbstractContextManager[None]:
+        """Surrounds a kernel that uses the next two methods."""
+        return nullcontext()
 
     def multiply_add_down(self, left: Value, right: Value, addend: Value) -> Value:
         """left * right + addend, rounded once, towards minus infinity."""

@@ -1,5 +1,7 @@
 """Finds words of a block whose weights are so small that their products can be added in 16 bits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from armnn_py.backends.compute.cpu.targets.dot_products import Coupling
@@ -33,3 +35,16 @@ def couple(coupling: Coupling, weights: Array, blocks: Array) -> tuple[Array, Ar
         waiting = waiting[partners[waiting] < 0]
     leads = np.flatnonzero(partners > np.arange(len(weights)))
     return np.stack([leads, partners[leads]], axis=1), np.flatnonzero(partners < 0)
+
+
+def order_by_coupling(couplings: Sequence[Coupling], weights: Array, blocks: Array) -> tuple[Array, Array]:
+    """The rows by block and then by coupling, and the number of each one's coupling. Those that are left come last."""
+    groups, left = [], np.arange(len(weights))
+    for coupling in couplings:
+        couples, others = couple(coupling, weights.take(left, 0), blocks[left])
+        groups.append(left[couples].ravel())
+        left = left[others]
+    rows = np.concatenate([*groups, left])
+    numbers = np.repeat(np.arange(len(groups) + 1), [*map(len, groups), len(left)])
+    by_block = np.argsort(blocks[rows], kind="stable")
+    return rows[by_block], numbers[by_block]

@@ -96,9 +96,9 @@ def byte_filters(
         total, ends = np.where(overflows, 0, total), [np.where(overflows, bias, end) for end in ends]
     # Sums may wrap on the way, since only their final values matter.
     start = (bias - (stored_offset(source) - target.activation_shift) * total).astype(np.int32)
-    return Filters(
-        Products.BYTES, weights, start, requantize(Given("sum"), finish, (ends[0], ends[1]), output, target)
-    )
+    # The linker joins no arithmetic to a kernel that makes bytes.
+    value = requantize(Given("sum"), finish, (ends[0], ends[1]), output, target, may_set_rounding=True)
+    return Filters(Products.BYTES, weights, start, value)
 
 
 def _make_filters(

@@ -159,7 +159,7 @@ class Geometry:
             # Such a table is quicker to fill, and layers share it.
             extents = (blocks, *runs[:2], runs[2] // self.tile.words)
             return table_of(extents, lambda _, row, run, step: [offset(row, run, step * self.tile.words)])
-        if runs[:2] == (1, 1) or not len(packed.offsets):
+        if runs[:2] == (1, 1):
             return packed.offsets
         places = np.unravel_index(packed.offsets // WORD_BYTES, runs)
         return table_of(

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import constant
-from armnn_py.backends.compute.cpu.operations.convolution.coupling import couple
+from armnn_py.backends.compute.cpu.kernel import aligned_zeros, constant
+from armnn_py.backends.compute.cpu.operations.convolution.coupling import order_by_coupling
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Tile
 from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
@@ -75,34 +75,30 @@ def _in_order(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -
 def _coupled(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -> Packed:
     """Each block has the steps of each coupling in turn, and then its other words. Zeros are left out."""
     steps = np.concatenate(planes, axis=1)[:, :, 0]
-    blocks, words = np.nonzero(steps.any(axis=2))
-    weights = steps[blocks, words].view(dot.weight_type)
-    groups, left = [], np.arange(len(weights))
-    for coupling in dot.couplings:
-        couples, others = couple(coupling, weights.take(left, 0), blocks[left])
-        groups.append(left[couples].ravel())
-        left = left[others]
-    groups.append(left)
+    used = np.bitwise_or.reduce(steps, axis=2) != 0
+    used[:, 0] |= ~used.any(axis=1)
+    blocks, words = np.nonzero(used)
+    weights = steps[used].view(dot.weight_type)
+    order, kind_numbers = order_by_coupling(dot.couplings, weights, blocks)
 
     kinds = (*dot.couplings, dot)
-    registers, bias = [], bias.copy()
-    for kind, rows in zip(kinds, groups):
-        chosen = weights.take(rows, 0).reshape(-1, *shape)
-        registers.append(kind.pack(chosen).reshape(-1, weights.shape[1]))
-        np.add.at(bias.reshape(-1, *shape[:2]), blocks[rows], kind.shortfall(chosen))
-    counts = np.stack([np.bincount(blocks[rows], minlength=len(steps)) for rows in groups], axis=1)
-    rows = np.concatenate(groups)
-    owners = np.concatenate([blocks[rows].repeat(kind.parts) for kind, rows in zip(kinds, groups)])
-    table = np.zeros((len(steps) + 1, 1 + len(kinds)), np.int32)
-    table[1:, 0] = np.cumsum(counts @ [kind.parts for kind in kinds])
-    table[:, 1:] = np.resize(np.append(0, np.cumsum(counts)), (len(table), len(kinds)))
+    first_parts = np.append(0, np.cumsum(np.array([kind.parts for kind in kinds])[kind_numbers]))
+    packed = aligned_zeros((first_parts[-1], weights.shape[1]), dot.weight_type)
+    shortfalls = np.zeros((len(order), *shape[:2]), np.int32)
+    for number, kind in enumerate(kinds):
+        places = np.flatnonzero(kind_numbers == number)
+        chosen = weights.take(order[places], 0).reshape(-1, *shape)
+        parts = (first_parts[places, None] + np.arange(kind.parts)).ravel()
+        packed[parts] = kind.pack(chosen).reshape(-1, weights.shape[1])
+        shortfalls[places] = kind.shortfall(chosen)
+
+    groups = np.arange((len(steps) + 1) * len(kinds)).reshape(-1, len(kinds))
+    starts = np.searchsorted(blocks * len(kinds) + kind_numbers, groups)
     return Packed(
-        constant(np.concatenate(registers).take(np.argsort(owners, kind="stable"), 0)),
-        constant(bias),
-        constant(
-            words[rows[np.argsort(blocks[rows], kind="stable")]] % planes[0].shape[1] * WORD_BYTES, np.int32
-        ),
-        constant(table),
+        packed,
+        constant(bias + np.add.reduceat(shortfalls, starts[:-1, 0]).reshape(bias.shape), np.int32),
+        constant(words[order] % planes[0].shape[1] * WORD_BYTES, np.int32),
+        constant(np.column_stack([first_parts[starts[:, 0]], starts]), np.int32),
     )
 
 

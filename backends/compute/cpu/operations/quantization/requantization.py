@@ -151,8 +151,12 @@ def requantize(
     ends: tuple[npt.ArrayLike, npt.ArrayLike],
     output: Encoding,
     target: Target,
+    may_set_rounding: bool = False,
 ) -> Expression:
-    """As `Requantization.apply`, for int32 sums between `ends`, which may differ by channel."""
+    """As `Requantization.apply`, for int32 sums between `ends`, which may differ by channel.
+
+    `may_set_rounding` is for a kernel that does no other arithmetic on floats, and so can round all of it down.
+    """
     lowest, highest = (np.asarray(end, np.int64) for end in ends)
     offset = finish.offset + storage_shift(output)
     is_short = target.narrows_shorts_faster and _is_short(finish, lowest, highest, output)
@@ -167,7 +171,8 @@ def requantize(
     scaling = _Scaling(
         finish.scale, lowest, highest, (finish.low - finish.offset, finish.high - finish.offset)
     )
-    if target.has_directed_rounding and output.dtype.itemsize == 1 and (split := scaling.split(sums)):
+    rounds_down = target.has_directed_rounding or (target.has_rounding_mode and may_set_rounding)
+    if rounds_down and output.dtype.itemsize == 1 and (split := scaling.split(sums)):
         scaled = plus(split, offset)
     elif target.has_rounding_shift and (rounded := scaling.rounding(sums, offset)):
         scaled = call(requantizing.short, rounded) if is_short else rounded
