@@ -27,10 +27,12 @@ from armnn_py.numerics.encoding import Array
 _ROUNDING_BITS, _ROUNDS_DOWN = 0x6000, 0x2000
 
 
-def hold(value: Value) -> Value:
-    """Keep LLVM from regrouping the sums around this value, which would spill registers."""
+def hold(value: Value, before_loads: bool = False) -> Value:
+    """Keep LLVM from regrouping the sums around this value, or from moving later loads above it: both would spill."""
     signature = ir.FunctionType(value.raw.type, [value.raw.type])
-    return Value(value.code, value.code.builder.asm(signature, "", "=v,0", [value.raw], side_effect=False))
+    return Value(
+        value.code, value.code.builder.asm(signature, "", "=v,0", [value.raw], side_effect=before_loads)
+    )
 
 
 def _pair_products(left: Value, right: Value) -> Value:
@@ -44,7 +46,7 @@ def _byte_products(unsigned: Value, signed: Value) -> Value:
 
 
 def _add_widened(sums: Value, narrow_sums: Value) -> Value:
-    return hold(sums + _pair_products(narrow_sums, narrow_sums.like(1)))
+    return sums + _pair_products(narrow_sums, narrow_sums.like(1))
 
 
 def _pair_totals(magnitudes: Array) -> Array:
@@ -62,7 +64,7 @@ class _Nibbles(Nibbles):
         return hold(narrow_sums + _byte_products(nibbles, quads))
 
     def widen(self, sums: Value, narrow_sums: Value) -> Value:
-        return _add_widened(sums, narrow_sums)
+        return hold(_add_widened(sums, narrow_sums))
 
 
 class _Quads(WidenedQuads):
@@ -82,13 +84,13 @@ class _ByteQuads(Quads):
         self, sums: list[Value], pixels: Sequence[Value], packed: Value, tile: Tile, is_shifted: bool = False
     ) -> list[Value]:
         weights = [self.load_weights(packed, index) for index in range(self.places * tile.vectors)]
-        updated = []
-        for index, total in enumerate(sums):
-            pixel, vector = divmod(index, tile.vectors)
-            addresses = pixels[pixel * self.places : (pixel + 1) * self.places]
-            words = [address.load(I32).spread(total.lanes) for address in addresses]
-            products = map(self.narrow_sums, words, weights[vector :: tile.vectors])
-            updated.append(_add_widened(total, reduce(Value.__add__, products)))
+        updated: list[Value] = []
+        for first in range(0, len(pixels), self.places):
+            words = [address.load(I32).spread(8) for address in pixels[first : first + self.places]]
+            for vector in range(tile.vectors):
+                products = map(self.narrow_sums, words, weights[vector :: tile.vectors])
+                total = _add_widened(sums[len(updated)], reduce(Value.__add__, products))
+                updated.append(hold(total, before_loads=True))
         return updated
 
 

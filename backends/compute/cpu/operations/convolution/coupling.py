@@ -7,7 +7,7 @@ import numpy as np
 from armnn_py.backends.compute.cpu.targets.dot_products import Coupling
 from armnn_py.numerics.encoding import Array
 
-_ROUNDS = 12
+_ROUNDS = 6
 
 
 def _in_every_column(holds: Array) -> Array:

@@ -9,7 +9,7 @@ channels, and then where each kind of step starts in `offsets`: the dot product'
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
@@ -18,6 +18,14 @@ from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Products, Tile
 from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
+
+
+class Strides(NamedTuple):
+    """From one pixel to the next: the bytes of the source, and the elements and the bytes of the destination."""
+
+    source_step: Any
+    channels: Any
+    destination_pitch: Any
 
 
 class _Block(NamedTuple):
@@ -31,6 +39,7 @@ class _Block(NamedTuple):
 class Convolution(FinishingKernel):
     """The last block of channels moves back to end at the last channel, and so repeats some work.
 
+    Without `strides`, those are arguments, and there is more than one block.
     With `ragged`, a tile may have fewer pixels than a full one: it reads a full one and discards the rest.
     With `is_shifted`, the source has already lost the target's `activation_shift`.
     With `fetches_operands`, those of the finish are on their way from memory while a tile is summed.
@@ -38,9 +47,7 @@ class Convolution(FinishingKernel):
 
     products: Products
     tile: Tile
-    source_step: int
-    channels: int
-    destination_pitch: int
+    strides: Strides | None
     ragged: bool
     prefetches: bool
     is_shifted: bool
@@ -53,8 +60,19 @@ class Convolution(FinishingKernel):
     )
 
     @property
+    def argument_names(self) -> tuple[str, ...]:
+        return (*super().argument_names, *(() if self.strides else Strides._fields))
+
+    @property
     def variant(self) -> str:
         return f"convolution_{self.products.label}_{self.tile.pixels}x{self.tile.vectors}"
+
+    def _strides(self, code: Emitter) -> Strides:
+        return self.strides or Strides(*map(code.integer, Strides._fields))
+
+    def _stored_channels(self, code: Emitter) -> int:
+        width = self.tile.vectors * code.target.lanes
+        return min(width, self.strides.channels) if self.strides else width
 
     def emit(self, code: Emitter) -> None:
         # A chunk of inputs stays in cache while each block of weights passes over it.
@@ -66,7 +84,7 @@ class Convolution(FinishingKernel):
 
     def _emit_block(self, code: Emitter, number: Value, first_tile: Value, end_tile: Value) -> None:
         width, kinds = self.tile.vectors * code.target.lanes, self._kinds(code)
-        channel = (number * width).at_most(max(self.channels - width, 0))
+        channel = (number * width).at_most(self._strides(code).channels - self._stored_channels(code))
         row_bytes = 4 * (1 + len(kinds))
         own = code.pointer("blocks") + number * row_bytes
         following = own + row_bytes
@@ -82,15 +100,17 @@ class Convolution(FinishingKernel):
         with code.loop(first_tile, end_tile, carried=[next_weights]) as tile:
             row = code.pointer("tiles") + tile.index * 8
             if self.fetches_operands:
-                self._fetch_operands(code, row.entry(1) * self.channels + channel)
+                self._fetch_operands(code, row.entry(1), channel)
             sums, tile.values[0] = self._sum_tile(code, block, row.entry(0), tile.values[0])
             self._store_tile(code, sums, channel, first_pixel=row.entry(1), end_pixel=row.entry(3))
 
-    def _fetch_operands(self, code: Emitter, first_element: Value) -> None:
+    def _fetch_operands(self, code: Emitter, first_pixel: Value, first_channel: Value) -> None:
         finisher, width = Finisher(code, self.finish), self.tile.vectors * code.target.lanes
+        channels = self._strides(code).channels
+        first_element = first_pixel * channels + first_channel
         for pixel in range(self.tile.pixels):
             for channel in range(0, width, CACHE_LINE // WORD_BYTES):
-                finisher.prefetch(first_element + (pixel * self.channels + channel))
+                finisher.prefetch(first_element + (channels * pixel + channel))
 
     def _kinds(self, code: Emitter) -> tuple[DotProduct, ...]:
         dot = self.products.filter_dot(code.target)
@@ -109,18 +129,19 @@ class Convolution(FinishingKernel):
             (block.bias + vector * lanes * WORD_BYTES).load(dot.word, lanes) for vector in range(tile.vectors)
         ]
         carried = [block.weights, upcoming, *dot.start_tile(initial * tile.pixels, tile)]
+        source_step = self._strides(code).source_step
         loop = code.loop_if_any if dot.couplings else code.loop
         for kind, (first, end) in zip(self._kinds(code), pairwise(block.starts)):
             with loop(first, end, kind.places, carried) as step:
                 places = [source + offsets.entry(step.index + place) for place in range(kind.places)]
-                step.values = self._step(kind, places, step.values, block.pace)
+                pixels = [place + source_step * pixel for pixel in range(tile.pixels) for place in places]
+                step.values = self._step(kind, pixels, step.values, block.pace)
             carried = step.values
         return dot.end_tile(carried[2:], tile), carried[1]
 
-    def _step(self, dot: DotProduct, places: list[Value], carried: list[Value], pace: Value) -> list[Value]:
+    def _step(self, dot: DotProduct, pixels: list[Value], carried: list[Value], pace: Value) -> list[Value]:
         packed, upcoming, *sums = carried
         code, tile = packed.code, self.tile
-        pixels = [place + pixel * self.source_step for pixel in range(tile.pixels) for place in places]
         sums = dot.accumulate_tile(sums, pixels, packed, tile, self.is_shifted)
         if self.prefetches and tile.pixels == 1:
             # One row reads each weight once, as fast as memory can give it.
@@ -137,21 +158,22 @@ class Convolution(FinishingKernel):
     ) -> None:
         lanes, (pixels, vectors, _) = code.target.lanes, self.tile
         finisher, size = Finisher(code, self.finish), self.finish.element_bytes
-        uniforms, first_element = finisher.uniforms(), first_pixel * self.channels + channel
+        _, channels, pitch = self._strides(code)
+        uniforms, first_element = finisher.uniforms(), first_pixel * channels + channel
         rows: list[list[Value]] = [[] for _ in range(pixels)]
         for vector in range(vectors):
             known = uniforms | finisher.at_channel(channel + vector * lanes)
             for pixel, row in enumerate(rows):
-                position = first_element + (pixel * self.channels + vector * lanes)
+                position = first_element + (channels * pixel + vector * lanes)
                 row.append(finisher.evaluate(known | {"sum": sums[pixel * vectors + vector]}, position))
-        destination = code.pointer("destination") + (first_pixel * self.destination_pitch + channel * size)
-        count = min(vectors * lanes, self.channels)
-        if not self.ragged and size == 1 and self.destination_pitch == count == vectors * lanes:
+        destination = code.pointer("destination") + (first_pixel * pitch + channel * size)
+        count = self._stored_channels(code)
+        if not self.ragged and size == 1 and pitch == count == vectors * lanes:
             results = [result for row in rows for result in row]
             for first in range(0, len(results), 4):
                 (destination + first * lanes).store(finisher.pack(results[first : first + 4]))
             return
-        addresses = [destination + pixel * self.destination_pitch for pixel in range(pixels)]
+        addresses = [destination + pitch * pixel for pixel in range(pixels)]
         if self.ragged:
             discarded, present = code.stack(count * size), end_pixel - first_pixel
             addresses[1:] = [

@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Access
 from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Split, Table
 from armnn_py.backends.compute.cpu.operations.convolution import tiles
-from armnn_py.backends.compute.cpu.operations.convolution.direct_kernel import Convolution
+from armnn_py.backends.compute.cpu.operations.convolution.direct_kernel import Convolution, Strides
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
 from armnn_py.backends.compute.cpu.operations.convolution.packing import Packed, pack, words_per_run
 from armnn_py.backends.compute.cpu.operations.kinds import Ending
@@ -188,12 +188,14 @@ class Geometry:
         }
         prefetches = large if tile.pixels > 1 else packed.weights.nbytes > _MEDIUM_BYTES
         reads_operands = any(leaf.access is Access.ELEMENT for leaf in ending.finish.leaves)
+        strides = Strides(step, self.channels, ending.pitch)
+        # With couplings a kernel has several loops and is slow to compile, so layers share it.
+        is_shared = bool(filters.products.filter_dot(self.target).couplings) and blocks > 1
+        arguments |= strides._asdict() if is_shared else {}
         kernel = Convolution(
             filters.products,
             tile,
-            step,
-            self.channels,
-            ending.pitch,
+            None if is_shared else strides,
             ragged,
             prefetches,
             self.is_shifted,
