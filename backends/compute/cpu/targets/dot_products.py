@@ -118,6 +118,10 @@ class DotProduct:
             ]
         return updated
 
+    def turns(self, tile: Tile) -> int:
+        """The sets of sums that take turns. A step may have this many words, which saves moving the sets around."""
+        return 1
+
     def start_tile(self, sums: list[Value], tile: Tile) -> list[Value]:
         """From each pixel's vectors of sums in turn, to the form in which `accumulate_tile` keeps them."""
         return sums

@@ -108,7 +108,11 @@ class Geometry:
             self.filters.products, self.words, run, tiles.Extent.of(pixels), self.channels, self.target
         )
         is_one_row = self.is_dense and surely_equal(self.image[0], 1)
-        return tiles.for_one_row(tile, self.channels, self.target) if is_one_row else tile
+        return (
+            tiles.for_one_row(tile, self.filters.products, run, self.channels, self.target)
+            if is_one_row
+            else tile
+        )
 
     @property
     def pixels(self) -> int:

@@ -1,5 +1,6 @@
 """Choosing register tiles from a layer's shape and the target, by a rough count of cycles."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -57,10 +58,11 @@ def choose_tile(
     return min(fitting, key=lambda tile: row_cycles(tile, products, words, pixels, channels, target))
 
 
-def for_one_row(tile: Tile, channels: int, target: Target) -> Tile:
+def for_one_row(tile: Tile, products: Products, run: int, channels: int, target: Target) -> Tile:
     """The same vectors, and so the same packed weights, unless so few sums would wait for each other."""
     vectors = max(tile.vectors, min(_LEAST_SUMS, channels // target.lanes))
-    return Tile(1, vectors, tile.words)
+    turns = products.filter_dot(target).turns(Tile(1, vectors))
+    return Tile(1, vectors, max(tile.words, math.gcd(turns, run)))
 
 
 def choose_depthwise_rows(
