@@ -36,13 +36,13 @@ class MultiplyAdds(Kernel):
 
     def emit(self, code: Emitter) -> None:
         data, lanes = code.pointer("data"), code.target.lanes
-        dot = self.products.filter_dot(code.target)
+        dot = self.products.filter_dot(code.target).kinds[0]
         tile = Tile(code.target.registers // 4, 2, dot.most_words)
         initial = [(data + 4 * index).load(self.products.word, lanes) for index in range(2 * tile.pixels)]
-        with code.loop(0, _WORDS, tile.words, carried=initial) as step:
+        with code.loop(0, _WORDS, tile.words * dot.places, carried=initial) as step:
             # An address that changes keeps LLVM from taking the products out of the loop.
             moving = data + (code.opaque(step.index) & 64)
-            pixels = [moving + pixel * tile.words * WORD_BYTES for pixel in range(tile.pixels)]
+            pixels = [moving + pixel * tile.words * WORD_BYTES for pixel in range(tile.pixels * dot.places)]
             step.values = dot.accumulate_tile(step.values, pixels, moving, tile, is_shifted=True)
         data.store(joined(step.values))
 

@@ -50,6 +50,7 @@ def _add_widened(sums: Value, narrow_sums: Value) -> Value:
 
 
 def _pair_totals(magnitudes: Array) -> Array:
+    """Of neighbouring bytes, taken as unsigned: the magnitude 128 has wrapped around."""
     pairs = magnitudes.view(np.uint16)
     return (pairs & 0xFF) + (pairs >> 8)
 
@@ -125,13 +126,17 @@ class _CoupledBytes(_ByteQuads, Coupling):
 
 
 class _CoupledFlips(_FlippedQuads, Coupling):
-    capacity = 255
+    """Inputs of -128 may meet all the magnitudes."""
+
+    capacity = (2**15 - 1) // 128
 
     def loads(self, words: Array) -> Array:
         return _pair_totals(np.abs(words))
 
 
 class _FilterQuads(_FlippedQuads):
+    """Two words take eight instructions for each vector. The couplings take five and seven."""
+
     couplings = (_CoupledBytes(), _CoupledFlips())
 
     def tile_registers(self, tile: Tile) -> int:

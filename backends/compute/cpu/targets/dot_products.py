@@ -55,6 +55,11 @@ class DotProduct:
     # Quicker ways for those of a convolution's words whose weights allow them, the quickest first.
     couplings: ClassVar[tuple["Coupling", ...]] = ()
 
+    @property
+    def kinds(self) -> tuple["DotProduct", ...]:
+        """Of steps in a convolution, in the order in which they run."""
+        return (*self.couplings, self)
+
     def planes(self, words: Array) -> list[Array]:
         """Arrays of `weight_type` that this product can take, and that add up to [..., elements of a word]."""
         return [words.astype(self.weight_type, copy=False)]

@@ -21,7 +21,10 @@ from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
 
 
 class Strides(NamedTuple):
-    """From one pixel to the next: the bytes of the source, and the elements and the bytes of the destination."""
+    """From one pixel to the next: the bytes of the source, and the elements and the bytes of the destination.
+
+    Each is an int, or a `Value` while a kernel that takes them as arguments is emitted.
+    """
 
     source_step: Any
     channels: Any
@@ -29,10 +32,13 @@ class Strides(NamedTuple):
 
 
 class _Block(NamedTuple):
+    """`starts` and `paces` are by kind of step. One more start ends the last kind."""
+
     weights: Value
+    next_weights: Value
     bias: Value
     starts: list[Value]
-    pace: Value
+    paces: list[Value]
 
 
 @dataclass(frozen=True)
@@ -82,22 +88,25 @@ class Convolution(FinishingKernel):
             with code.loop(code.integer("block_begin"), code.integer("block_end")) as block:
                 self._emit_block(code, block.index, chunk.index, chunk_end)
 
-    def _emit_block(self, code: Emitter, number: Value, first_tile: Value, end_tile: Value) -> None:
-        width, kinds = self.tile.vectors * code.target.lanes, self._kinds(code)
-        channel = (number * width).at_most(self._strides(code).channels - self._stored_channels(code))
-        row_bytes = 4 * (1 + len(kinds))
-        own = code.pointer("blocks") + number * row_bytes
-        following = own + row_bytes
+    def _block(self, code: Emitter, number: Value, tiles: Value) -> _Block:
+        kinds = self.products.filter_dot(code.target).kinds
+        word_bytes, columns = self.tile.vectors * code.target.lanes * WORD_BYTES, 1 + len(kinds)
+        row = code.pointer("blocks") + number * (4 * columns)
         weights, next_weights = (
-            code.pointer("weights") + row.entry(0) * (width * WORD_BYTES) for row in (own, following)
+            code.pointer("weights") + row.entry(first) * word_bytes for first in (0, columns)
         )
-        starts = [*(own.entry(1 + kind) for kind in range(len(kinds))), following.entry(1)]
+        starts = [row.entry(column) for column in (*range(1, columns), columns + 1)]
         # The next block's weights are fetched at the pace that finishes with this block.
-        pace = (end_tile - first_tile + (self._step_bytes(code, kinds[0]) - 1)) / (end_tile - first_tile)
-        block = _Block(
-            weights, code.pointer("bias") + number * (width * WORD_BYTES), starts, pace.at_most(64)
-        )
-        with code.loop(first_tile, end_tile, carried=[next_weights]) as tile:
+        sizes = [self._step_bytes(code, kind) for kind in kinds]
+        pace = ((tiles + (sizes[0] - 1)) / tiles).at_most(CACHE_LINE)
+        paces = [pace * (size // sizes[0]) for size in sizes]
+        return _Block(weights, next_weights, code.pointer("bias") + number * word_bytes, starts, paces)
+
+    def _emit_block(self, code: Emitter, number: Value, first_tile: Value, end_tile: Value) -> None:
+        last_channel = self._strides(code).channels - self._stored_channels(code)
+        channel = (number * (self.tile.vectors * code.target.lanes)).at_most(last_channel)
+        block = self._block(code, number, end_tile - first_tile)
+        with code.loop(first_tile, end_tile, carried=[block.next_weights]) as tile:
             row = code.pointer("tiles") + tile.index * 8
             if self.fetches_operands:
                 self._fetch_operands(code, row.entry(1), channel)
@@ -111,10 +120,6 @@ class Convolution(FinishingKernel):
         for pixel in range(self.tile.pixels):
             for channel in range(0, width, CACHE_LINE // WORD_BYTES):
                 finisher.prefetch(first_element + (channels * pixel + channel))
-
-    def _kinds(self, code: Emitter) -> tuple[DotProduct, ...]:
-        dot = self.products.filter_dot(code.target)
-        return (*dot.couplings, dot)
 
     def _step_bytes(self, code: Emitter, dot: DotProduct) -> int:
         registers = dot.places * self.tile.words * self.tile.vectors * dot.parts
@@ -131,11 +136,11 @@ class Convolution(FinishingKernel):
         carried = [block.weights, upcoming, *dot.start_tile(initial * tile.pixels, tile)]
         source_step = self._strides(code).source_step
         loop = code.loop_if_any if dot.couplings else code.loop
-        for kind, (first, end) in zip(self._kinds(code), pairwise(block.starts)):
+        for kind, (first, end), pace in zip(dot.kinds, pairwise(block.starts), block.paces):
             with loop(first, end, kind.places, carried) as step:
                 places = [source + offsets.entry(step.index + place) for place in range(kind.places)]
                 pixels = [place + source_step * pixel for pixel in range(tile.pixels) for place in places]
-                step.values = self._step(kind, pixels, step.values, block.pace)
+                step.values = self._step(kind, pixels, step.values, pace)
             carried = step.values
         return dot.end_tile(carried[2:], tile), carried[1]
 
@@ -148,9 +153,7 @@ class Convolution(FinishingKernel):
             code.prefetch_ahead(packed, self._step_bytes(code, dot))
         elif self.prefetches:
             code.prefetch(upcoming)
-            upcoming = upcoming + pace * (
-                self._step_bytes(code, dot) // self._step_bytes(code, self._kinds(code)[0])
-            )
+            upcoming = upcoming + pace
         return [packed + self._step_bytes(code, dot), upcoming, *sums]
 
     def _store_tile(

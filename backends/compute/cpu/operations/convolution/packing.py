@@ -81,7 +81,7 @@ def _coupled(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) ->
     weights = steps[used].view(dot.weight_type)
     order, kind_numbers = order_by_coupling(dot.couplings, weights, blocks)
 
-    kinds = (*dot.couplings, dot)
+    kinds = dot.kinds
     first_parts = np.append(0, np.cumsum(np.array([kind.parts for kind in kinds])[kind_numbers]))
     packed = aligned_zeros((first_parts[-1], weights.shape[1]), dot.weight_type)
     shortfalls = np.zeros((len(order), *shape[:2]), np.int32)
