@@ -14,8 +14,9 @@ int dot_4x8packed_us_int(uint left, uint right) {
 
 // PTX's mma.m16n8k16 and k32. Lane 4 * g + t gives A's rows g and g + 8 and B's column g, at depths 4 * t to
 // 4 * t + 3 of each 16, and holds the results of those rows for columns 2 * t and 2 * t + 1.
-void emulate_mma(local uint *scratch, int *sums, const uint *weights, const uint *inputs, int words) {
+void emulate_mma(local uint *scratch, int4 *held, const uint *weights, const uint *inputs, int words) {
     const uint item = get_local_id(0), lane = item % 32;
+    int *sums = (int *)held;
     for (int word = 0; word < words; word++) {
         scratch[6 * item + 3 * word] = weights[2 * word];
         scratch[6 * item + 3 * word + 1] = weights[2 * word + 1];

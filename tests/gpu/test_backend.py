@@ -136,7 +136,7 @@ def test_profile_and_listing():
     (timing,) = program.profile(random_inputs(model))
     assert (timing.layers, timing.multiply_adds) == ((placed.layer,), 25 * 8 * 72)
     assert timing.seconds > 0 and timing.bytes_moved >= 200 + 200 + 8 * 72
-    assert "#define DEPTH 8" in program.listing(placed.layer, "ir")
+    assert "#define WINDOW_WIDTH 3" in program.listing(placed.layer, "ir")
     assert program.listing("another layer", "ir") == ""
 
 

@@ -19,7 +19,8 @@ WITH_SCRATCH = {
     "multiply_step(int": "multiply_step(local uint *scratch, int",
     "multiply_step(sums": "multiply_step(scratch, sums",
     "    Patch patches[TILES];": "    local uint scratch[6 * GROUP_SIZE];\n    Patch patches[TILES];",
-    "RUN_UNROLLING for": "for",
+    "multiply_run(int": "multiply_run(local uint *scratch, int",
+    "multiply_run(sums": "multiply_run(scratch, sums",
     "UNROLLED for": '_Pragma("unroll 1") for',
 }
 
@@ -96,8 +97,7 @@ def test_layers_of_one_shape_share_their_code_in_a_chain(monkeypatch):
     assert check(graph) == ["product"] * 5
     program = armnn_py.load(graph, ["GpuAcc"]).plan().steps[0].executable
     ((kernel, _, _),) = program.commands.calls
-    # The first reads the model's input and the last writes its output; the three between are alike.
-    assert kernel.program.source.count("FUNCTION void run(") == 3
+    assert kernel.program.source.count("FUNCTION void run(") == 1
 
 
 def test_small_launches_run_as_one_chain_again_and_again(monkeypatch):

@@ -9,9 +9,9 @@ from armnn_py.backends.compute.cpu import streaming
 from armnn_py.backends.compute.cpu.kernel import aligned_zeros
 from armnn_py.backends.compute.cpu.streaming import CHUNK_BYTES, PART_BYTES, Streamer
 from armnn_py.backends.compute.cpu.targets import host_targets
-from armnn_py.backends.compute.gpu.inlets import FEWEST_STREAMED_BYTES
+from armnn_py.backends.compute.gpu.arrivals import FEWEST_STREAMED_BYTES
 from armnn_py.numerics.quantization import Rounding
-from armnn_py.operators.movement import Reshape
+from armnn_py.operators.movement import Concat, Pad, Reshape
 from tests.gpu.layers import check, convolve, uint8
 from tests.sketch import TO_NHWC, Sketch, int8, random_inputs
 
@@ -90,6 +90,13 @@ def test_a_quantized_input_may_have_many_readers_and_be_an_output(sent):
     small = sketch.quantize(sketch.input((5, 7)))
     check(sketch.finish(filtered, small, quantized, sketch.add(Reshape((-1,)), [quantized])))
     assert sent == ["float32"]
+
+
+def test_quantized_inputs_may_be_padded_and_joined_more_than_once(sent):
+    sketch, pad = Sketch(), Pad(((1, 0), (0, 0)))
+    first, second = (sketch.quantize(sketch.input((rows, FEWEST_FLOATS // 2))) for rows in (2, 3))
+    check(sketch.finish(sketch.add(Concat(0), [first, sketch.add(pad, [second]), first])))
+    assert sent == ["float32"] * 2
 
 
 def test_an_input_that_another_layer_needs_goes_as_it_is(sent):

@@ -2,104 +2,28 @@
 
 import hashlib
 import itertools
-import re
+import struct
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.backends.compute.gpu.device import DeviceInfo
-from armnn_py.backends.compute.gpu.launch import (
-    Argument,
-    ByValue,
-    Defines,
-    Launch,
-    Packed,
-    Storage,
-    Zeroed,
-    c_type,
-    define_lines,
-    lifetimes,
-    read_kernel,
-)
-from armnn_py.backends.compute.memory import plan_offsets, round_up
+from armnn_py.backends.compute.gpu.launch import Argument, Launch, Packed, Storage, Zeroed, lifetimes
+from armnn_py.backends.compute.gpu.routines import CACHE_LINE, Routines, by_value
+from armnn_py.backends.compute.memory import plan_offsets
 from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.shapes import ceil_div
 
-_CACHE_LINE = 128
-# Keeps the build of one program to seconds.
+# Bounds the tensors that a chain shares with other launches, each of which is an argument.
 _LONGEST_CHAIN = 64
 # Past this, a layer runs for longer than the next launch takes, and is better off with its own register budget.
 _MOST_ITEMS_PER_UNIT, _MOST_PRODUCTS_PER_UNIT = 2048, 1 << 22
-_GLOBAL_NAME = re.compile(r"^(?:FUNCTION [\w *]+?|KERNEL )(\w+)\(|^(?:}|typedef .*) (\w+);", re.MULTILINE)
-
-
-def _scoped(source: str, suffix: int) -> str:
-    """C has no namespaces: give the functions and types a suffix, and let the macros end with the text."""
-    names = dict.fromkeys("".join(groups) for groups in _GLOBAL_NAME.findall(source))
-    source = define_lines({name: f"{name}_{suffix}" for name in names}) + source
-    macros = dict.fromkeys(re.findall(r"^#define (\w+)", source, re.MULTILINE))
-    return source + "".join(f"\n#undef {name}" for name in macros) + "\n"
-
-
-def _choice(numbers: Mapping[int, int]) -> str:
-    """An expression for the number that belongs to the running `member`."""
-    *others, last = numbers.items()
-    tests = [f"member == {member} ? {number}u : " for member, number in others if number != last[1]]
-    return f"({''.join(tests)}{last[1]}u)"
-
-
-def _words(contents: bytes) -> list[int]:
-    return list(map(int, np.frombuffer(contents.ljust(round_up(len(contents), 4), b"\0"), np.uint32)))
-
-
-class _Operand(NamedTuple):
-    """An argument as C: the list of `numbers` takes the place of %s in `form`."""
-
-    form: str
-    numbers: Sequence[int]
-
-
-def _literal(argument: ByValue) -> _Operand:
-    words = _words(argument.contents)
-    union = f"union {{ uint words[{len(words)}]; {argument.c_type} value; }}"
-    return _Operand(f"(({union}){{{{%s}}}}).value", words)
-
-
-def _expression(operands: Mapping[int, _Operand]) -> str:
-    """One argument of the members that share their code. They differ only in its numbers."""
-    (form,) = {operand.form for operand in operands.values()}
-    columns = zip(*(operand.numbers for operand in operands.values()))
-    return form % ", ".join(_choice(dict(zip(operands, column))) for column in columns)
-
-
-class _Routine(NamedTuple):
-    """The code that `members` share. Its names end in the number of the first."""
-
-    source: str
-    members: list[int]
-
-    @classmethod
-    def of(cls, kernel: str, source: str, operands: Mapping[int, Sequence[_Operand]]) -> "_Routine":
-        members = list(operands)
-        arguments = [_expression(dict(zip(members, column))) for column in zip(*operands.values())]
-        call = f"{kernel}({', '.join(arguments)}, place, scratch);"
-        entry = (
-            f"FUNCTION void run(uint member, uint place, local void *scratch, CHAIN_PARAMETERS) {{ {call} }}"
-        )
-        return cls(_scoped(f"{source}\n{entry}", members[0]), members)
-
-    @property
-    def scratch(self) -> str:
-        """Its field in the union of local memory."""
-        first = self.members[0]
-        return f"Shared_{first} of_{first};" if "} Shared;" in self.source else ""
-
-    def cases(self, buffers: Sequence[str]) -> str:
-        labels = " ".join(f"case {member}:" for member in self.members)
-        return f"{labels} run_{self.members[0]}(member, place, &scratch, {', '.join(buffers)}); break;"
+# The rates are those of one of Hopper's compute units.
+_LAUNCH_MICROSECONDS, _BYTES_PER_MICROSECOND, _PRODUCTS_PER_MICROSECOND = 10, 12_000, 2_000_000
+# The numbers of a chain's buffers. Those of the tensors that other launches use too come last.
+_WEIGHTS, _TABLES, _ARENA, _FIRST_OUTER = range(4)
 
 
 def _by_contents(contents: bytearray) -> Packed:
@@ -115,79 +39,74 @@ class Chain(Launch):
         return self.text
 
 
+def _pointer(buffer: int, offset: int = 0) -> bytes:
+    return struct.pack("2I", buffer, offset)
+
+
+def _tickets(members: Sequence[Launch]) -> Array:
+    """A `Ticket` of `chain.cl` for each work-group."""
+    groups = np.array([member.groups for member in members])
+    owners = np.repeat(np.arange(len(members)), groups)
+    places = np.concatenate([np.arange(count) for count in groups])
+    return np.stack([owners, places, groups[owners - 1], np.zeros_like(owners)], axis=1).astype(np.uint32)
+
+
 class _Joiner:
     """Tensors that only the members use go in one arena, and all of their constants in two buffers."""
 
     def __init__(self, members: Sequence[Launch], outside: set[Storage]) -> None:
-        self._members, blocks = members, lifetimes(members)
-        self._outer = [storage for storage in blocks if storage in outside]
+        self.members, blocks = members, lifetimes(members)
+        self.outer = [storage for storage in blocks if storage in outside]
         inner = [storage for storage in blocks if storage not in outside]
-        offsets, size = plan_offsets([blocks[storage] for storage in inner], _CACHE_LINE)
+        offsets, size = plan_offsets([blocks[storage] for storage in inner], CACHE_LINE)
         self._arena = Storage(max(size, 1))
         # Tables may depend on the input's shape. Kept apart, the weights can serve plans for other shapes too.
-        self._constants = {"weights": bytearray(_CACHE_LINE), "tables": bytearray(_CACHE_LINE)}
-        self._weights: dict[Hashable, _Operand] = {}
-        self._places = {storage: ("arena", offset) for storage, offset in zip(inner, offsets)}
-        self._places |= {storage: (f"outer_{number}", 0) for number, storage in enumerate(self._outer)}
+        self._constants = {_WEIGHTS: bytearray(CACHE_LINE), _TABLES: bytearray(CACHE_LINE)}
+        self._weights: dict[Hashable, bytes] = {}
+        self._places = {storage: _pointer(_ARENA, offset) for storage, offset in zip(inner, offsets)}
+        self._places |= {storage: _pointer(number) for number, storage in enumerate(self.outer, _FIRST_OUTER)}
 
-    def _constant(self, buffer: str, array: Array) -> _Operand:
+    def _constant(self, buffer: int, array: Array) -> bytes:
         start = len(self._constants[buffer])
-        self._constants[buffer] += array.tobytes() + bytes(-array.nbytes % _CACHE_LINE)
-        return _Operand(f"(global const void *)({buffer} + %s)", [start])
+        self._constants[buffer] += array.tobytes() + bytes(-array.nbytes % CACHE_LINE)
+        return _pointer(buffer, start)
 
-    def _operand(self, argument: Argument) -> _Operand:
+    def _field(self, argument: Argument) -> bytes:
         if isinstance(argument, Storage):
-            buffer, offset = self._places[argument]
-            return _Operand(f"(global void *)({buffer} + %s)", [offset])
+            return self._places[argument]
         if isinstance(argument, Packed):
             if argument.key not in self._weights:
-                self._weights[argument.key] = self._constant("weights", argument.make())
+                self._weights[argument.key] = self._constant(_WEIGHTS, argument.make())
             return self._weights[argument.key]
         if isinstance(argument, np.ndarray):
-            return self._constant("tables", argument)
-        if isinstance(argument, np.generic):
-            return _literal(ByValue(c_type(argument.dtype), argument.tobytes()))
-        return _literal(argument) if isinstance(argument, ByValue) else _Operand("%s", [0])
+            return self._constant(_TABLES, argument)
+        return value.contents if (value := by_value(argument)) else b""
 
-    def _routines(self, device: DeviceInfo) -> list[_Routine]:
-        """Compiling takes most of a first load, so layers that differ only in arguments share their code."""
-        alike: dict[tuple[str, ...], dict[int, list[_Operand]]] = defaultdict(dict)
-        for number, member in enumerate(self._members):
-            operands = [self._operand(argument) for argument in member.arguments]
-            forms = [operand.form for operand in operands]
-            alike[member.kernel, member.source(device), *forms][number] = operands
-        return [_Routine.of(kernel, source, operands) for (kernel, source, *_), operands in alike.items()]
-
-    def _source(self, device: DeviceInfo) -> str:
-        routines = self._routines(device)
-        sources = [routine.source for routine in routines]
-        buffers = [*self._constants, "arena", *(self._places[storage][0] for storage in self._outer)]
-        parameters = ", ".join(f"global uchar *{name}" for name in buffers)
-        # Without `restrict`, loads cannot bypass the ordering between members.
-        before: Defines = {"CHAINED": 1, "restrict": "", "CHAIN_PARAMETERS": parameters}
-        after: Defines = {
-            f"DOT_{device.dot.name}": 1,
-            "GROUP_SIZE": self._members[0].group,
-            "COUNTER_PITCH": _CACHE_LINE // 4,
-            "Scratch": f"union {{ long aligned; {' '.join(routine.scratch for routine in routines)} }}",
-            "MEMBERS": len(self._members),
-            "ENDS": ", ".join(map(str, itertools.accumulate(member.groups for member in self._members))),
-            "RUN_MEMBERS": " ".join(routine.cases(buffers) for routine in routines),
-        }
-        return "".join([define_lines(before), *sources, define_lines(after), read_kernel("chain")])
-
-    def join(self, device: DeviceInfo) -> Chain:
-        members, text = self._members, self._source(device)
-        counters = Zeroed((len(members) + 1) * _CACHE_LINE)
+    def join(self, routines: Routines, text: str, outer_buffers: int) -> Chain:
+        members = self.members
+        records = [routines.record(member, list(map(self._field, member.arguments))) for member in members]
         arguments: list[Argument] = [
-            counters,
+            Zeroed((len(members) + 1) * CACHE_LINE),
+            _tickets(members),
+            np.stack(records),
+            np.uint32(len(members)),
+            np.uint32(members[-1].groups),
             *map(_by_contents, self._constants.values()),
             self._arena,
-            *self._outer,
+            *self.outer,
+            *[None] * (outer_buffers - len(self.outer)),
         ]
         group, groups = members[0].group, sum(member.groups for member in members)
         layers = tuple(layer for member in members for layer in member.layers)
         return Chain("chain", {}, arguments, groups * group, group, layers=layers, text=text)
+
+
+def _chains(joiners: Sequence[_Joiner], device: DeviceInfo) -> dict[Launch, Chain]:
+    """By their first members. Their work-groups have one size, so they can all share a program."""
+    routines = Routines([member for joiner in joiners for member in joiner.members], device)
+    outer_buffers = max(len(joiner.outer) for joiner in joiners)
+    text = routines.source(_FIRST_OUTER + outer_buffers)
+    return {joiner.members[0]: joiner.join(routines, text, outer_buffers) for joiner in joiners}
 
 
 def _runs(launches: Sequence[Launch], device: DeviceInfo) -> list[list[Launch]]:
@@ -204,15 +123,28 @@ def _runs(launches: Sequence[Launch], device: DeviceInfo) -> list[list[Launch]]:
     return runs
 
 
+def _keep_the_device_busy(launches: Sequence[Launch], device: DeviceInfo) -> bool:
+    """Whether they run for longer than it takes to start them. Chains would then only add code to compile."""
+    moved = sum(each.size for launch in launches for each in launch.arguments if isinstance(each, Storage))
+    products = sum(launch.multiply_adds for launch in launches)
+    microseconds = (
+        moved / _BYTES_PER_MICROSECOND + products / _PRODUCTS_PER_MICROSECOND
+    ) / device.compute_units
+    return microseconds > _LAUNCH_MICROSECONDS * len(launches)
+
+
 def chained(launches: Sequence[Launch], edges: Sequence[Storage], device: DeviceInfo) -> list[Launch]:
     """The same work in fewer launches, on a device where work-groups can wait for each other."""
-    if not device.chains:
+    if not device.chains or _keep_the_device_busy(launches, device):
         return list(launches)
     runs = _runs(launches, device)
     used = [set(lifetimes(run)) for run in runs]
-    return [
-        _Joiner(run, set(edges).union(*used[:number], *used[number + 1 :])).join(device)
-        if run[1:]
-        else run[0]
-        for number, run in enumerate(runs)
-    ]
+    by_group_size = defaultdict(list)
+    for number, run in enumerate(runs):
+        if len(run) > 1:
+            outside = set(edges).union(*used[:number], *used[number + 1 :])
+            by_group_size[run[0].group].append(_Joiner(run, outside))
+    chains: dict[Launch, Chain] = {}
+    for joiners in by_group_size.values():
+        chains |= _chains(joiners, device)
+    return [chains.get(run[0], run[0]) for run in runs]

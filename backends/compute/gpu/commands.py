@@ -1,9 +1,7 @@
 """Launches with their programs built, their memory planned and their arguments bound."""
 
-import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -11,7 +9,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from armnn_py.backends.compute.gpu.arrays import bytes_of
-from armnn_py.backends.compute.gpu.device import Buffer, Device, cl, device_errors
+from armnn_py.backends.compute.gpu.building import build_all
+from armnn_py.backends.compute.gpu.device import Buffer, Built, Device, cl, device_errors
 from armnn_py.backends.compute.gpu.launch import Argument, ByValue, Launch, Packed, Storage, Zeroed, lifetimes
 from armnn_py.backends.compute.memory import plan_offsets
 from armnn_py.errors import BackendError
@@ -88,19 +87,6 @@ def _reserve_buffers(
     return buffers
 
 
-def build_all(device: Device, launches: Sequence[Launch]) -> list[cl.Program]:
-    def build(source: str, launch: Launch) -> cl.Program:
-        with device_errors(f"build the {launch.kernel} kernel of {', '.join(launch.layers)}"):
-            return device.build(source)
-
-    sources = [launch.source(device.info) for launch in launches]
-    distinct = dict(zip(sources, launches))
-    # Some drivers write a log for every build, which pyopencl takes for a warning.
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning), ThreadPoolExecutor() as pool:
-        programs = dict(zip(distinct, pool.map(build, distinct, distinct.values())))
-    return [programs[source] for source in sources]
-
-
 def _check_group(device: Device, launch: Launch, kernel: cl.Kernel) -> None:
     allowed = device.largest_group_of(kernel)
     if launch.group > allowed:
@@ -116,7 +102,7 @@ class Commands:
         self._constants, self._edges = constants, edges
         self._buffers = _reserve_buffers(constants.device, launches, edges)
         # A kernel, the number of its argument, and the edge that goes there.
-        self._edge_arguments: list[tuple[cl.Kernel, int, int]] = []
+        self._edge_arguments: list[tuple[cl.Kernel, int, Storage]] = []
         self._held: list[_Held] = []
         self.bound: list[list[Any]] = []
         self.calls = list(map(self._call, launches, build_all(constants.device, launches)))
@@ -133,22 +119,22 @@ class Commands:
             return self._constants.device.holding(bytes_of(argument))
         return argument.contents if isinstance(argument, ByValue) else argument
 
-    def _call(self, launch: Launch, program: cl.Program) -> tuple[cl.Kernel, tuple[int], tuple[int]]:
+    def _call(self, launch: Launch, built: Built) -> tuple[cl.Kernel, tuple[int], tuple[int]]:
         with device_errors(f"prepare {', '.join(launch.layers)}"):
-            kernel = cl.Kernel(program, launch.kernel)
+            kernel = cl.Kernel(built.program, built.name)
             _check_group(self._constants.device, launch, kernel)
             self.bound.append([self._resolve(argument) for argument in launch.arguments])
             for number, (argument, resolved) in enumerate(zip(launch.arguments, self.bound[-1])):
                 kernel.set_arg(number, resolved)
                 if isinstance(argument, Storage) and argument in self._edges:
-                    self._edge_arguments.append((kernel, number, self._edges.index(argument)))
+                    self._edge_arguments.append((kernel, number, argument))
         return kernel, (launch.groups * launch.group,), (launch.group,)
 
-    def bind(self, buffers: Sequence[Buffer]) -> None:
+    def bind(self, buffers: Mapping[Storage, Buffer]) -> None:
         for kernel, number, edge in self._edge_arguments:
             kernel.set_arg(number, buffers[edge])
 
-    def enqueue(self, buffers: Sequence[Buffer]) -> None:
+    def enqueue(self, buffers: Mapping[Storage, Buffer]) -> None:
         self.bind(buffers)
         queue, enqueue = self._constants.device.queue, cl.enqueue_nd_range_kernel
         for kernel, items, group in self.calls:

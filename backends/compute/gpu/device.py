@@ -1,9 +1,9 @@
 """Finding OpenCL devices, and what the engine needs of one: programs, buffers and a queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 from armnn_py.backends.compute.gpu.forks import driver_guard
@@ -18,7 +18,7 @@ except ImportError as missing:
 DeviceChoice = int | str | None
 Buffer = Any
 
-_KEPT_PROGRAMS = 1024
+_KEPT_KERNELS = 1024
 _NO_DEVICE = (
     "GpuAcc found no OpenCL device. Install your GPU's OpenCL driver (on Debian: nvidia-opencl-icd, "
     "intel-opencl-icd or mesa-opencl-icd; pocl-opencl-icd runs on the CPU), or set OCL_ICD_VENDORS to the "
@@ -104,6 +104,13 @@ def devices() -> list[DeviceInfo]:
         return [_describe(number, handle) for number, handle in enumerate(_handles())]
 
 
+class Built(NamedTuple):
+    """A kernel, by its name in a program."""
+
+    program: cl.Program
+    name: str
+
+
 class Device:
     """All of a process's work on a device goes through one in-order queue, so results need no events."""
 
@@ -115,7 +122,7 @@ class Device:
             self.queue = cl.CommandQueue(self.context)
             self._allocator = pyopencl.tools.ImmediateAllocator(self.queue)
             self._pool = pyopencl.tools.MemoryPool(self._allocator)
-        self.build = lru_cache(_KEPT_PROGRAMS)(self._build)
+        self.built: dict[str, Built] = {}
 
     @property
     def _build_options(self) -> list[str]:
@@ -126,9 +133,14 @@ class Device:
             options.append("-cl-std=CL3.0")
         return options
 
-    def _build(self, source: str) -> cl.Program:
+    def build(self, source: str) -> cl.Program:
         """pyopencl keeps built programs on disk, unless the driver does so itself."""
         return cl.Program(self.context, source).build(self._build_options)
+
+    def remember(self, kernels: Mapping[str, Built]) -> None:
+        """Keep kernels under their source, and forget those that were last needed longest ago."""
+        older = [entry for entry in self.built.items() if entry[0] not in kernels]
+        self.built = dict([*older, *kernels.items()][-_KEPT_KERNELS:])
 
     def largest_group_of(self, kernel: cl.Kernel) -> int:
         return int(kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self.handle))

@@ -8,7 +8,6 @@ from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.engine import Choice
 from armnn_py.backends.compute.gpu.commands import Constants, GroupTooLarge
 from armnn_py.backends.compute.gpu.device import DeviceChoice, DeviceInfo, open_device
-from armnn_py.backends.compute.gpu.inlets import schedule_quantizations
 from armnn_py.backends.compute.gpu.kernels.catalogue import kernel_for
 from armnn_py.backends.compute.gpu.program import GpuProgram
 from armnn_py.backends.compute.gpu.schedule import Schedule
@@ -68,10 +67,9 @@ class GpuEngine:
         outputs: Sequence[acl.Tensor],
     ) -> GpuProgram:
         schedule = Schedule(device, workloads, inputs, outputs)
-        quantizations = schedule_quantizations(schedule, inputs)
         for workload in workloads:
             if workload not in schedule.absorbed:
                 with blame(workload.name or type(workload.function).__name__):
                     kernel_for(workload).schedule(schedule)
         results = list(zip(schedule.results(outputs), outputs))
-        return GpuProgram(self._constants, schedule.launches, schedule.inputs, results, quantizations)
+        return GpuProgram(self._constants, schedule.launches, schedule.inputs, results, schedule.arrivals)

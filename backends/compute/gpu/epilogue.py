@@ -10,6 +10,7 @@ import numpy as np
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.launch import Argument, ByValue, Defines, c_type, read_kernel
+from armnn_py.backends.compute.gpu.linear_sums import fit_linear_sum
 from armnn_py.backends.compute.gpu.scaling import Scaling
 from armnn_py.numerics import tabulation
 from armnn_py.numerics.binary import BinaryOperation, FixedPointAddition
@@ -27,6 +28,7 @@ UNARY_FUNCTIONS = (
     acl.CastLayer,
     acl.LookupLayer,
 )
+_SIGNS = {BinaryOperation.Add: 1, BinaryOperation.Sub: -1}
 
 
 def dtype_of(tensor: acl.Tensor) -> DType:
@@ -68,6 +70,7 @@ class Combination(NamedTuple):
     right: Scaling = Scaling()
     result: Scaling = Scaling()
     pairs: Array | None = None
+    addend: int = 0
 
     @classmethod
     def of(cls, workload: acl.Workload) -> "Combination":
@@ -83,13 +86,17 @@ class Combination(NamedTuple):
             raise NotImplementedError(
                 f"OpenCL lacks {name} from {left.dtype} and {right.dtype} to {output.dtype}"
             )
+        lefts, rights = _every_pattern(left.dtype), _every_pattern(right.dtype)
+        (pairs,) = workload.evaluate([lefts[:, None], rights[None]])
         # A table serves any function of two bytes, but sums are common enough to earn their arithmetic.
-        is_sum = function.op in (BinaryOperation.Add, BinaryOperation.Sub)
-        if not (is_sum and all(each.is_quantized and each.dtype.itemsize == 1 for each in encodings)):
-            (pairs,) = workload.evaluate(
-                [_every_pattern(left.dtype)[:, None], _every_pattern(right.dtype)[None]]
-            )
+        sign = _SIGNS.get(function.op)
+        if not (sign and all(each.is_quantized and each.dtype.itemsize == 1 for each in encodings)):
             return cls("combine_by_table", name, output.dtype, pairs=pairs)
+        factors = float(left.scale) / float(output.scale), sign * float(right.scale) / float(output.scale)
+        if linear := fit_linear_sum(lefts, rights, pairs, factors):
+            sides = (Scaling(multiplier=linear.left), Scaling(multiplier=linear.right))
+            result = Scaling(shift=-linear.shift, low=linear.low, high=linear.high)
+            return cls("combine_linear", name, output.dtype, *sides, result, addend=linear.addend)
         if function.rounding is Rounding.ONNX:
             sides = (Scaling.of(left), Scaling.of(right))
             return cls("combine_real", name, output.dtype, *sides, Scaling.of(output, bounds))
@@ -183,6 +190,6 @@ class Epilogue:
         )
         scalings = (combination.left, combination.right, combination.result, transform.result)
         scalars = b"".join(each.argument().contents for each in scalings) + struct.pack(
-            "2f", transform.a, transform.b
+            "2fI", transform.a, transform.b, combination.addend % 2**32
         )
         return [combination.pairs, self.table, ByValue("EpilogueScalars", scalars)]

@@ -2,17 +2,19 @@
 
 import statistics
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.arrays import DeviceArray
+from armnn_py.backends.compute.gpu.arrivals import Arrival
+from armnn_py.backends.compute.gpu.building import build_all
 from armnn_py.backends.compute.gpu.chains import chained
-from armnn_py.backends.compute.gpu.commands import Commands, Constants, build_all, check_memory
-from armnn_py.backends.compute.gpu.device import Buffer, Dot, cl, device_errors
+from armnn_py.backends.compute.gpu.commands import Commands, Constants, check_memory
+from armnn_py.backends.compute.gpu.device import Dot, cl, device_errors
 from armnn_py.backends.compute.gpu.forks import driver_guard
-from armnn_py.backends.compute.gpu.inlets import Inlet, InputQuantization, QuantizingInlet
+from armnn_py.backends.compute.gpu.inlets import Buffers, Inlet, QuantizingInlet
 from armnn_py.backends.compute.gpu.launch import Launch, Storage
 from armnn_py.backends.compute.gpu.staging import Staging
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm
@@ -38,7 +40,7 @@ class GpuProgram:
         launches: Sequence[Launch],
         inputs: Sequence[Storage],
         outputs: Sequence[tuple[Storage, acl.Tensor]],
-        quantizations: Sequence[InputQuantization],
+        arrivals: Mapping[Storage, Arrival],
     ) -> None:
         driver_guard.protect(self)
         self.launches = launches
@@ -46,35 +48,41 @@ class GpuProgram:
         self._outputs = [
             (storage, tensor.info.shape, tensor.info.encoding.dtype) for storage, tensor in outputs
         ]
-        self._edges = [*inputs, *(storage for storage, _ in outputs)]
-        # An input's quantization belongs to its inlet, and the other launches start from its result.
-        on_arrival = [quantization.launch for quantization in quantizations]
-        arriving = {quantization.source: quantization.result for quantization in quantizations}
-        edges = [arriving.get(edge, edge) for edge in self._edges]
+        # The buffers of the edges come with each call, and all but the inputs' are new for it.
+        arriving = [storage for arrival in arrivals.values() for storage in arrival.results]
+        self._new_edges = list(dict.fromkeys([*arriving, *(storage for storage, _ in outputs)]))
+        self._edges = [*inputs, *self._new_edges]
+        firsts = [launch for arrival in arrivals.values() for launch in arrival.launches]
         # Joining launches packs their weights, and may change how many bytes they need.
         check_memory(launches, self._edges)
-        joined = chained([each for each in launches if each not in on_arrival], edges, self._device.info)
-        check_memory([*on_arrival, *joined], self._edges)
-        # Built together, programs share the wait for the compiler.
-        build_all(self._device, [*on_arrival, *joined])
-        self.commands = Commands(constants, joined, edges)
-        quantizing = {each.source: QuantizingInlet(constants, each) for each in quantizations}
-        self._inlets = [quantizing.get(storage) or Inlet(self._device, storage.size) for storage in inputs]
+        joined = chained([each for each in launches if each not in firsts], self._edges, self._device.info)
+        check_memory([*firsts, *joined], self._edges)
+        # Built together, they take fewer programs.
+        build_all(self._device, [*firsts, *joined])
+        self.commands = Commands(constants, joined, self._edges)
+        self._inlets = [
+            QuantizingInlet(constants, arrivals[storage])
+            if storage in arrivals
+            else Inlet(self._device, storage)
+            for storage in inputs
+        ]
         self._lock = threading.Lock()
 
     @cached_property
     def _outlets(self) -> list[Staging]:
         return [Staging(self._device, storage.size) for storage, _, _ in self._outputs]
 
-    def _edge_buffers(self, inlets: Sequence[Inlet], arrays: Sequence[Any]) -> list[Buffer]:
-        buffers = [inlet.buffer_of(array) for inlet, array in zip(inlets, arrays)]
-        return buffers + [self._device.allocate(storage.size) for storage, _, _ in self._outputs]
+    def _edge_buffers(self, inlets: Sequence[Inlet], arrays: Sequence[Any]) -> Buffers:
+        buffers = {storage: self._device.allocate(storage.size) for storage in self._new_edges}
+        for inlet, array in zip(inlets, arrays):
+            inlet.receive(array, buffers)
+        return buffers
 
     def run(self, arrays: Sequence[Any], sizes: Sequence[int] = ()) -> list[Any]:
         with device_errors("run the model"), self._lock:
             buffers = self._edge_buffers(self._inlets, arrays)
             self.commands.enqueue(buffers)
-            results = buffers[len(self._inputs) :]
+            results = [buffers[storage] for storage, _, _ in self._outputs]
             if DeviceArray in map(type, arrays):
                 self._device.queue.flush()
                 return [
@@ -96,7 +104,7 @@ class GpuProgram:
         """
         commands = Commands(self._constants, self.launches, self._edges)
         with device_errors("profile the model"), self._lock:
-            inlets = [Inlet(self._device, storage.size) for storage in self._inputs]
+            inlets = [Inlet(self._device, storage) for storage in self._inputs]
             commands.bind(buffers := self._edge_buffers(inlets, arrays))
             self._device.queue.finish()
             queue = cl.CommandQueue(
@@ -130,6 +138,7 @@ class GpuProgram:
             return "\n".join(launch.source(info) for launch in launches)
         if launches and info.dot is not Dot.DP4A:
             raise UnsupportedError(f"the driver of {info.name} shows no assembly; ask for the IR")
-        return "\n".join(
-            program.binaries[0].decode().rstrip("\0") for program in build_all(self._device, launches)
-        )
+        # Built one by one, so that no program holds another layer's kernel.
+        with device_errors(f"build the kernels of {layer_name}"):
+            programs = [self._device.build(launch.source(info)) for launch in launches]
+            return "\n".join(program.binaries[0].decode().rstrip("\0") for program in programs)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armnn_py.backends import compute as acl
+from armnn_py.backends.compute.gpu.arrivals import Arrival, is_for_the_host
 from armnn_py.backends.compute.gpu.device import DeviceInfo
 from armnn_py.backends.compute.gpu.epilogue import DType, Epilogue, dtype_of, sole_variable
 from armnn_py.backends.compute.gpu.launch import ByValue, Launch, Packed, Storage, c_type, group_size
@@ -57,6 +58,12 @@ def storage_for(tensor: acl.Tensor) -> Storage:
     return Storage(math.prod(tensor.info.shape) * dtype_of(tensor).itemsize)
 
 
+def _after_quantization(value: Value, arrival: Arrival) -> Value:
+    """The same value, from an input that the host has quantized."""
+    dtype, rest = dtype_of(arrival.quantization.output), replace(value.epilogue, transform=None)
+    return replace(value, memory=arrival.from_bytes.source, stored_dtype=dtype, epilogue=rest)
+
+
 class Schedule:
     """Kernels add their launches to it, in the order of the workloads."""
 
@@ -71,7 +78,7 @@ class Schedule:
         self.launches: list[Launch] = []
         self.absorbed: set[acl.Workload] = set()
         self.inputs = [storage_for(tensor) for tensor in inputs]
-        self._given: set[Memory] = set(self.inputs)
+        self.arrivals: dict[Storage, Arrival] = {}
         self._values: dict[acl.Tensor, Value] = {}
         for tensor, storage in zip(inputs, self.inputs):
             self.assign(tensor, storage)
@@ -82,6 +89,9 @@ class Schedule:
                 self._readers[source].add(workload)
         for tensor in outputs:
             self._readers[tensor].add(None)
+        for tensor, storage in zip(inputs, self.inputs):
+            if (reader := self._sole_reader(tensor)) and is_for_the_host(reader):
+                self.arrivals[storage] = Arrival.of(reader, storage)
 
     def value(self, tensor: acl.Tensor) -> Value:
         if tensor not in self._values:
@@ -98,14 +108,6 @@ class Schedule:
         self._values[workload.output] = replace(value, layers=(*value.layers, workload.name))
         if len(self._readers[workload.output]) > 1:
             self.memory(workload.output)
-
-    def as_input(self, workload: acl.Workload) -> Storage:
-        """Storage for the output of a scheduled workload, whose buffer will come with each call."""
-        storage = self.memory(workload.output)
-        assert isinstance(storage, Storage)
-        self.absorbed.add(workload)
-        self._given.add(storage)
-        return storage
 
     def stored(self, tensor: acl.Tensor) -> Value:
         self.memory(tensor)
@@ -134,11 +136,20 @@ class Schedule:
 
     def store_into(self, storage: Storage, value: Value, length: int, pitch: int, start: int) -> None:
         """Write the elements in rows of `length`, which lie `pitch` apart from `start` on."""
+        launch = self._storing(storage, value, length, pitch, start)
+        self.launches.append(launch)
+        if isinstance(value.memory, Storage) and (arrival := self.arrivals.get(value.memory)):
+            arrival.from_floats.launches.append(launch)
+            quantized = _after_quantization(value, arrival)
+            arrival.from_bytes.launches.append(self._storing(storage, quantized, length, pitch, start))
+            arrival.results.append(storage)
+
+    def _storing(self, storage: Storage, value: Value, length: int, pitch: int, start: int) -> Launch:
         vector = math.gcd(length, pitch, start, widest_vector(value.count, self.device))
         place = "(index)" if length == pitch else f"((index) / {length}u * {pitch}u + (index) % {length}u)"
         launch = self.gather(value, value.epilogue.dtype, vector, start)
         launch.defines = {**launch.defines, "OUTPUT_AT(index)": place}
-        self._append(launch, value.epilogue, storage, value.layers)
+        return self._completed(launch, value.epilogue, storage, value.layers)
 
     def gather(self, value: Value, output: DType, vector: int, start: int = 0) -> Launch:
         """The launch that reads a value's view, for elements of type `output`."""
@@ -165,7 +176,7 @@ class Schedule:
             group_size(self.device),
         )
 
-    def sole_reader(self, tensor: acl.Tensor) -> acl.Workload | None:
+    def _sole_reader(self, tensor: acl.Tensor) -> acl.Workload | None:
         readers = self._readers[tensor]
         return next(iter(readers)) if len(readers) == 1 else None
 
@@ -185,7 +196,7 @@ class Schedule:
     def fuse(self, workload: acl.Workload, epilogue: Epilogue) -> tuple[Epilogue, list[acl.Workload]]:
         """Extend the workload's epilogue over as many of the layers after it as will fit."""
         chain = [workload]
-        while reader := self.sole_reader(chain[-1].output):
+        while reader := self._sole_reader(chain[-1].output):
             if not (extended := self._extended(epilogue, chain[-1].output, reader)):
                 break
             epilogue = extended
@@ -199,16 +210,17 @@ class Schedule:
 
     def add_fused(self, launch: Launch, epilogue: Epilogue, chain: Sequence[acl.Workload]) -> None:
         storage = storage_for(chain[-1].output)
-        self._append(launch, epilogue, storage, (*launch.layers, *(workload.name for workload in chain)))
+        layers = (*launch.layers, *(workload.name for workload in chain))
+        self.launches.append(self._completed(launch, epilogue, storage, layers))
         self.assign(chain[-1].output, storage)
 
-    def _append(self, launch: Launch, epilogue: Epilogue, output: Storage, layers: tuple[str, ...]) -> None:
+    def _completed(
+        self, launch: Launch, epilogue: Epilogue, output: Storage, layers: tuple[str, ...]
+    ) -> Launch:
         other = self.memory(epilogue.other) if epilogue.other else None
         arguments = [*launch.arguments, output, other, *epilogue.arguments()]
         defines = {**launch.defines, **epilogue.defines()}
-        self.launches.append(
-            replace(launch, defines=defines, arguments=arguments, layers=tuple(dict.fromkeys(layers)))
-        )
+        return replace(launch, defines=defines, arguments=arguments, layers=tuple(dict.fromkeys(layers)))
 
     def results(self, outputs: Sequence[acl.Tensor]) -> list[Storage]:
         """Storage for each output that holds nothing more, and that no input or other output shares."""
@@ -216,6 +228,6 @@ class Schedule:
         for tensor in outputs:
             value = self.value(tensor)
             storage = value.whole_storage
-            is_shared = storage in self._given or storage in results
+            is_shared = storage in (*self.inputs, *results)
             results.append(storage if storage and not is_shared else self.store(value))
         return results

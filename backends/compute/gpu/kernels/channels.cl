@@ -1,4 +1,4 @@
-// From sums of products to a layer's values. `terms` has a row of PADDED_CHANNELS words for each field below.
+// From sums of products to a layer's values. `terms` has a row of `pitch` words for each field below.
 
 typedef struct {
     int bias[VECTOR], multiplier[VECTOR], shift[VECTOR], weight_offset[VECTOR], excess_bias[VECTOR];
@@ -8,12 +8,12 @@ FUNCTION void load_terms(int *words, global const int *restrict row) {
     UNROLLED for (int lane = 0; lane < VECTOR; lane += 4) load_words((uint *)words + lane, row + lane, 4);
 }
 
-FUNCTION void load_channels(Channels *channels, global const int *restrict terms, uint first) {
+FUNCTION void load_channels(Channels *channels, global const int *restrict terms, uint pitch, uint first) {
     load_terms(channels->bias, terms + first);
-    load_terms(channels->multiplier, terms + PADDED_CHANNELS + first);
-    load_terms(channels->shift, terms + 2 * PADDED_CHANNELS + first);
-    load_terms(channels->weight_offset, terms + 3 * PADDED_CHANNELS + first);
-    load_terms(channels->excess_bias, terms + 4 * PADDED_CHANNELS + first);
+    load_terms(channels->multiplier, terms + pitch + first);
+    load_terms(channels->shift, terms + 2 * pitch + first);
+    load_terms(channels->weight_offset, terms + 3 * pitch + first);
+    load_terms(channels->excess_bias, terms + 4 * pitch + first);
 }
 
 // `total` is the plain sum of the inputs, through which the weights' offset comes out of the inner loop:

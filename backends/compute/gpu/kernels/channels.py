@@ -81,13 +81,14 @@ class Channels:
             row[: self.count] = words
         return terms
 
-    def defines(self, vector: int, multiple: int) -> Defines:
+    def sizes(self, multiple: int) -> dict[str, int]:
+        return {"channels": self.count, "padded_channels": round_up(self.count, multiple)}
+
+    def defines(self, vector: int) -> Defines:
         return {
             **number_defines(self.floats),
             "INPUT": c_type(self.source.dtype),
             "SIGNED_INPUT": self.source.dtype == np.int8,
-            "CHANNELS": self.count,
-            "PADDED_CHANNELS": round_up(self.count, multiple),
             "VECTOR": vector,
             "ALIGNED": self.count % vector == 0,
             "FIXED_POINT": self._fixed_point,

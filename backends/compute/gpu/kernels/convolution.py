@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from armnn_py.backends import compute as acl
+from armnn_py.backends.compute.gpu.device import DeviceInfo
+from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.channels import Channels, constant_of
 from armnn_py.backends.compute.gpu.kernels.kernel import Geometry, Kernel
 from armnn_py.backends.compute.gpu.launch import Defines, Launch, Packed
@@ -60,6 +62,10 @@ class WordConvolution(Convolution):
         padded[:, top : top + rows, left : left + columns, :used] = signed
         return padded
 
+    def has_fixed_sizes(self, device: DeviceInfo) -> bool:
+        moved = math.prod(self.geometry.images) + self.geometry.pixels * self.channels.count
+        return tiles.is_worth_own_code(moved, device)
+
     def fill(self, count: int) -> Array:
         """Inputs that stand for zero."""
         return np.full(count, self.channels.source.offset, self.channels.source.dtype)
@@ -67,4 +73,4 @@ class WordConvolution(Convolution):
     def defines_and_terms(self, vector: int, multiple: int) -> tuple[Defines, Array]:
         sums = self.filters.sum((1, 2, 3), np.int64) - self.channels.weight_offsets * self.filters[0].size
         terms = self.channels.terms(multiple, -self.channels.source.offset * sums, self.offsets)
-        return {**self.channels.defines(vector, multiple), "WEIGHT_OFFSETS": bool(self.offsets.any())}, terms
+        return {**self.channels.defines(vector), "WEIGHT_OFFSETS": bool(self.offsets.any())}, terms

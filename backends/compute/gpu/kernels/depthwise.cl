@@ -7,40 +7,42 @@
 #define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + WINDOW_HEIGHT)
 #define INPUT_COLUMNS ((COLUMNS - 1) * STRIDE_X + WINDOW_WIDTH)
 #define STACKS ((INPUT_ROWS + 3) / 4)
-#define BLOCKS_ACROSS ((OUTPUT_WIDTH + COLUMNS - 1) / COLUMNS)
-#define BLOCKS_DOWN ((OUTPUT_HEIGHT + ROWS - 1) / ROWS)
-#define VECTORS (CHANNELS / 4)
 
 KERNEL depthwise(global const uint *restrict input, const uint fill, global const int *restrict weights,
-                 global const int *restrict terms, const uint images, const Scaling scaling,
+                 global const int *restrict terms, const Sizes given_sizes, const Scaling scaling,
                  KERNEL_PARAMETERS) {
-    const uint item = ITEM_NUMBER, vector = item % VECTORS, block = item / VECTORS;
-    const uint image = block / (BLOCKS_ACROSS * BLOCKS_DOWN);
-    if (image >= images) return;
-    const int first_row = block / BLOCKS_ACROSS % BLOCKS_DOWN * ROWS,
-              first_column = block % BLOCKS_ACROSS * COLUMNS;
-    const int top = first_row * STRIDE_Y - PAD_TOP, left = first_column * STRIDE_X - PAD_LEFT;
-    input += (((int)image * HEIGHT + top) * WIDTH + left) * VECTORS + (int)vector;
+    const Sizes sizes = SIZES;
+    const uint item = ITEM_NUMBER, vectors = sizes.vectors.value, vector = remainder_of(item, sizes.vectors);
+    const uint block = quotient(item, sizes.vectors), band = quotient(block, sizes.blocks_across);
+    const uint image = quotient(band, sizes.blocks_down);
+    if (image >= sizes.images) return;
+    const uint first_row = remainder_of(band, sizes.blocks_down) * ROWS;
+    const uint first_column = remainder_of(block, sizes.blocks_across) * COLUMNS;
+    // Positions above or to the left of the image wrap around, and so are too large.
+    const uint top = first_row * STRIDE_Y - sizes.pad_top, left = first_column * STRIDE_X - sizes.pad_left;
+    input += (int)(((image * sizes.height + top) * sizes.width + left) * vectors + vector);
+    weights += 4 * vector;
 
     uint stacks[INPUT_COLUMNS][STACKS][4];
     UNROLLED for (int column = 0; column < INPUT_COLUMNS; column++)
         UNROLLED for (int row = 0; row < 4 * STACKS; row++) {
-            const int down = row * DILATION_Y, across = column * DILATION_X;
+            const uint down = row * sizes.dilation_y, across = column * sizes.dilation_x;
             const bool inside =
-                (row < INPUT_ROWS) & ((uint)(top + down) < HEIGHT) & ((uint)(left + across) < WIDTH);
-            stacks[column][row / 4][row % 4] = inside ? input[(down * WIDTH + across) * VECTORS] : fill;
+                (row < INPUT_ROWS) & (top + down < sizes.height) & (left + across < sizes.width);
+            global const uint *line = input + down * sizes.width * vectors;
+            stacks[column][row / 4][row % 4] = inside ? line[across * vectors] : fill;
         }
     UNROLLED for (int column = 0; column < INPUT_COLUMNS; column++)
         UNROLLED for (int stack = 0; stack < STACKS; stack++) transpose_bytes(stacks[column][stack]);
 
     Channels channels;
-    load_channels(&channels, terms, 4 * vector);
-    const uint start =
-        ((image * OUTPUT_HEIGHT + first_row) * OUTPUT_WIDTH + first_column) * CHANNELS + 4 * vector;
+    load_channels(&channels, terms, sizes.depth, 4 * vector);
+    const uint first_pixel = (image * sizes.output_height + first_row) * sizes.output_width + first_column;
+    const uint start = first_pixel * sizes.depth + 4 * vector;
     UNROLLED for (int row = 0; row < ROWS; row++) {
         int filters[WINDOW_WIDTH * STACKS][4];
         UNROLLED for (int tap = 0; tap < WINDOW_WIDTH * STACKS; tap++)
-            load_terms(filters[tap], weights + (row * WINDOW_WIDTH * STACKS + tap) * CHANNELS + 4 * vector);
+            load_terms(filters[tap], weights + (row * WINDOW_WIDTH * STACKS + tap) * sizes.depth);
         UNROLLED for (int column = 0; column < COLUMNS; column++) {
             VALUE values[4];
             UNROLLED for (int lane = 0; lane < 4; lane++) {
@@ -52,9 +54,9 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
                 }
                 values[lane] = scale_sum(sum, total, &channels, lane, scaling);
             }
-            if ((OUTPUT_HEIGHT % ROWS == 0 || first_row + row < OUTPUT_HEIGHT) &&
-                (OUTPUT_WIDTH % COLUMNS == 0 || first_column + column < OUTPUT_WIDTH))
-                finish(values, start + (row * OUTPUT_WIDTH + column) * CHANNELS, 4, EPILOGUE);
+            if ((WHOLE_BLOCKS || first_row + row < sizes.output_height) &
+                (WHOLE_BLOCKS || first_column + column < sizes.output_width))
+                finish(values, start + (row * sizes.output_width + column) * sizes.depth, 4, EPILOGUE);
         }
     }
 }

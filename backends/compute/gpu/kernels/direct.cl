@@ -53,7 +53,7 @@ KERNEL direct(global const INPUT *restrict input, const int input_offset,
     }
 
     Channels channels;
-    load_channels(&channels, terms, channel);
+    load_channels(&channels, terms, PADDED_CHANNELS, channel);
     UNROLLED for (int own = 0; own < PIXELS; own++) {
         VALUE values[VECTOR];
         scale_sums(values, sums[own], 0, &channels, scaling);

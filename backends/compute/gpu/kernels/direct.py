@@ -4,6 +4,7 @@ import numpy as np
 
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.convolution import Convolution
+from armnn_py.backends.compute.gpu.kernels.sizes import as_defines
 from armnn_py.backends.compute.gpu.launch import Argument, Launch, group_size
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Array
@@ -24,7 +25,8 @@ class DirectConvolution(Convolution):
             1 if geometry.transposed else tiles.pixels_per_item(geometry.pixels * vectors, schedule.device)
         )
         defines = {
-            **self.channels.defines(4, 4),
+            **self.channels.defines(4),
+            **as_defines(self.channels.sizes(4)),
             **geometry.defines(),
             "WEIGHT": "float4" if self.channels.floats else "short4",
             "GROUPS": geometry.images[3] // self.filters.shape[3],

@@ -59,19 +59,21 @@ FUNCTION void transpose_bytes(uint *words) {
 // A warp adds the product of 16 rows of weights and 8 columns of inputs to its sums. Each lane gives `words`
 // (1 or 2) words of one column, and for each of those a word of two rows. It holds the sums of those two rows
 // for two columns. These are volatile so that they stay out of branches that only some lanes take.
-FUNCTION void multiply_tiles(int *sums, const uint *weights, const uint *inputs, int words) {
+FUNCTION void multiply_tiles(int4 *sums, const uint *weights, const uint *inputs, int words) {
+    int4 held = *sums;
     if (words == 2)
         asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8." PTX_INPUT
                      "8.s32 "
                      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                     : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                     : "+r"(held.x), "+r"(held.y), "+r"(held.z), "+r"(held.w)
                      : "r"(weights[0]), "r"(weights[1]), "r"(weights[2]), "r"(weights[3]), "r"(inputs[0]),
                        "r"(inputs[1]));
     else
         asm volatile("mma.sync.aligned.m16n8k16.row.col.s32.s8." PTX_INPUT
                      "8.s32 "
                      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                     : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                     : "+r"(held.x), "+r"(held.y), "+r"(held.z), "+r"(held.w)
                      : "r"(weights[0]), "r"(weights[1]), "r"(inputs[0]));
+    *sums = held;
 }
 #endif

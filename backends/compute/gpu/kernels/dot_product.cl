@@ -1,19 +1,20 @@
 // 8-bit convolution for any device. A work item makes VECTOR channels of PIXELS pixels.
 
 KERNEL dot_product(global const uchar *restrict input, global const uchar *restrict fill,
-                   global const uint4 *restrict weights, global const int *restrict terms, const uint pixels,
+                   global const uint4 *restrict weights, global const int *restrict terms, const Sizes given_sizes,
                    const Scaling scaling, KERNEL_PARAMETERS) {
-    const uint item = ITEM_NUMBER, vectors = PADDED_CHANNELS / VECTOR;
-    const uint channel = item % vectors * VECTOR, first = item / vectors * PIXELS;
-    if (first >= pixels) return;
+    const Sizes sizes = SIZES;
+    const uint item = ITEM_NUMBER, vector = remainder_of(item, sizes.vectors);
+    const uint channel = vector * VECTOR, first = quotient(item, sizes.vectors) * PIXELS;
+    if (first >= sizes.pixels) return;
 
     Patch patches[PIXELS];
-    UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++)
-        patches[pixel] = patch_of(min(first + pixel, pixels - 1));
+    UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++) patches[pixel] = patch_of(first + pixel, &sizes);
     int sums[PIXELS][VECTOR] = {{0}}, totals[PIXELS] = {0};
-    for (uint piece = 0; piece < PIECES; piece++) {
+    for (uint number = 0; number < sizes.pieces; number++) {
+        const Piece piece = piece_of(number, &sizes);
         uint filters[VECTOR * WORDS];
-        load_weights(filters, weights + item % vectors, piece, vectors);
+        load_weights(filters, weights + vector, number, sizes.vectors.value);
         UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++) {
             uint inputs[WORDS];
             load_words(inputs, locate(patches[pixel], piece, input, fill), WORDS);
@@ -28,11 +29,11 @@ KERNEL dot_product(global const uchar *restrict input, global const uchar *restr
     }
 
     Channels channels;
-    load_channels(&channels, terms, channel);
+    load_channels(&channels, terms, sizes.padded_channels, channel);
     UNROLLED for (int pixel = 0; pixel < PIXELS; pixel++) {
         VALUE values[VECTOR];
         scale_sums(values, sums[pixel], totals[pixel], &channels, scaling);
-        if (first + pixel < pixels)
-            finish(values, (first + pixel) * CHANNELS + channel, CHANNELS - channel, EPILOGUE);
+        if (first + pixel < sizes.pixels)
+            finish(values, (first + pixel) * sizes.channels + channel, sizes.channels - channel, EPILOGUE);
     }
 }

@@ -4,6 +4,7 @@
 typedef struct {
     Scaling left, right, combined, transformed;
     float a, b;
+    uint addend;
 } EpilogueScalars;
 
 #define EPILOGUE_PARAMETERS                                             \
@@ -15,6 +16,13 @@ FUNCTION int fixed_addend(int value, Scaling from) {
     return scale_fixed((value - from.offset) * (1 << 20), from.multiplier, from.shift);
 }
 
+// Only the whole sum is sure to fit 32 bits, so its terms are unsigned and may wrap.
+FUNCTION int linear_sum(uint left, uint right, EpilogueScalars scalars) {
+    const int sum = left * scalars.left.multiplier + right * scalars.right.multiplier + scalars.addend;
+    return clamp(sum >> -scalars.combined.shift, (int)scalars.combined.low, (int)scalars.combined.high);
+}
+
+#define combine_linear(left_value, right_value) linear_sum(left_value, right_value, scalars)
 #define combine_fixed(left_value, right_value)                                                     \
     requantize_fixed(                                                                              \
         OPERATION(fixed_addend(left_value, scalars.left), fixed_addend(right_value, scalars.right)), \

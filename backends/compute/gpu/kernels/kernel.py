@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends import compute as acl
+from armnn_py.backends.compute.gpu.kernels.sizes import as_defines
 from armnn_py.backends.compute.gpu.launch import Defines
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Shape
@@ -65,15 +66,23 @@ class Geometry(NamedTuple):
             (count - 1) * stride + span > size for size, count, stride, span in axes
         )
 
-    def defines(self) -> Defines:
+    @property
+    def is_pointwise(self) -> bool:
+        is_one_pixel = self.window.size == self.window.strides == (1, 1) and not any(self.origin)
+        return is_one_pixel and self.output == self.images[1:3]
+
+    def sizes(self) -> dict[str, int]:
         groups = {
-            ("HEIGHT", "WIDTH", "DEPTH"): self.images[1:],
-            ("OUTPUT_HEIGHT", "OUTPUT_WIDTH"): self.output,
-            ("WINDOW_HEIGHT", "WINDOW_WIDTH"): self.window.size,
-            ("STRIDE_Y", "STRIDE_X"): self.window.strides,
-            ("DILATION_Y", "DILATION_X"): self.window.dilations,
-            ("PAD_TOP", "PAD_LEFT"): self.origin,
+            ("height", "width", "depth"): self.images[1:],
+            ("output_height", "output_width"): self.output,
+            ("window_height", "window_width"): self.window.size,
+            ("stride_y", "stride_x"): self.window.strides,
+            ("dilation_y", "dilation_x"): self.window.dilations,
+            ("pad_top", "pad_left"): self.origin,
         }
         return {
             name: size for names, sizes in groups.items() for name, size in zip(names, sizes, strict=True)
         }
+
+    def defines(self) -> Defines:
+        return as_defines(self.sizes())

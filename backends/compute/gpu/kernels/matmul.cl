@@ -11,7 +11,7 @@ KERNEL matmul(global const INPUT *restrict left, global const RIGHT *restrict ri
     right += batches[row / HEIGHT].y + column;
 
     Channels channels;
-    load_channels(&channels, terms, column);
+    load_channels(&channels, terms, PADDED_CHANNELS, column);
     SUM sums[VECTOR] = {0};
     for (int depth = 0; depth < DEPTH; depth++) {
         RIGHT values[VECTOR];

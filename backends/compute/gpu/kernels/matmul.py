@@ -7,6 +7,7 @@ import numpy as np
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.kernels.channels import Channels
 from armnn_py.backends.compute.gpu.kernels.kernel import Kernel
+from armnn_py.backends.compute.gpu.kernels.sizes import as_defines
 from armnn_py.backends.compute.gpu.launch import Argument, Launch, c_type, group_size
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.convolution import Product
@@ -38,7 +39,8 @@ class MatMul(Kernel):
         height, depth = self._left[-2:]
         rows = starts.size // 2 * height
         defines = {
-            **channels.defines(4, 4),
+            **channels.defines(4),
+            **as_defines(channels.sizes(4)),
             "RIGHT": c_type(right.info.encoding.dtype),
             "HEIGHT": height,
             "DEPTH": depth,

@@ -7,7 +7,8 @@ import numpy as np
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.convolution import WordConvolution
 from armnn_py.backends.compute.gpu.kernels.kernel import Geometry
-from armnn_py.backends.compute.gpu.launch import Argument, Launch
+from armnn_py.backends.compute.gpu.kernels.sizes import Divisor, as_argument
+from armnn_py.backends.compute.gpu.launch import Argument, Defines, Launch
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Array
@@ -29,6 +30,16 @@ def _with_paired_columns(geometry: Geometry) -> Geometry | None:
     return Geometry((count, height, width // 2, 2 * depth), geometry.output, paired, (top, ceil_div(left, 2)))
 
 
+def _window_defines(geometry: Geometry) -> Defines:
+    height, width = geometry.window.size
+    return {
+        "WINDOW_HEIGHT": height,
+        "WINDOW_WIDTH": width,
+        "PADDED": geometry.is_padded,
+        "POINTWISE": geometry.is_pointwise,
+    }
+
+
 class PatchConvolution(WordConvolution):
     def _pack(self, filters: Array, layout: tiles.WeightLayout) -> Array:
         """In the order of `load_weights`."""
@@ -40,6 +51,18 @@ class PatchConvolution(WordConvolution):
         by_item = split.transpose(0, 4, 1, 5, 2, 6, 3).reshape(-1, lanes * members, vector * words // 4, 4)
         return by_item.swapaxes(1, 2)
 
+    def _sizes(self, geometry: Geometry, tile: tiles.ProductTile) -> dict[str, int | Divisor]:
+        (height, width), layout = geometry.output, tile.layout
+        return {
+            **geometry.sizes(),
+            **self.channels.sizes(layout.vector * layout.lanes),
+            **tile.sizes,
+            "pixels": geometry.pixels,
+            "output_height": Divisor.of(height),
+            "output_width": Divisor.of(width),
+            "pieces_per_tap": Divisor.of(geometry.images[3] // (4 * layout.words)),
+        }
+
     def launch(self, schedule: Schedule) -> Launch:
         depth = round_up(self.geometry.images[3], 4)
         geometry = self.geometry._replace(images=(*self.geometry.images[:3], depth))
@@ -47,11 +70,13 @@ class PatchConvolution(WordConvolution):
         if paired := _with_paired_columns(geometry):
             extent = (paired.window.size[0], 2 * paired.window.size[1], depth, 0, geometry.origin[1] % 2)
             geometry = paired
+        fixed = self.has_fixed_sizes(schedule.device)
         taps = math.prod(geometry.window.size)
-        shape = tiles.ProductShape(geometry.pixels, self.channels.count, taps, geometry.images[3])
+        shape = tiles.ProductShape(geometry.pixels, self.channels.count, taps, geometry.images[3], fixed)
         tile = tiles.product_tile(shape, schedule.device, bool(self.offsets.any()))
         defines, terms = self.defines_and_terms(tile.layout.vector, tile.layout.vector * tile.layout.lanes)
         packed_size = math.prod(tile.layout.matrix_shape(self.channels.count))
+        fields, sizes = as_argument(self._sizes(geometry, tile), fixed)
         arguments: list[Argument] = [
             schedule.deepened(self.workload, depth),
             self.fill(shape.depth) if geometry.is_padded else None,
@@ -61,9 +86,9 @@ class PatchConvolution(WordConvolution):
                 lambda: self._pack(self.signed_filters(*extent), tile.layout),
             ),
             terms,
-            np.uint32(shape.pixels),
+            sizes,
             self.channels.scaling.argument(),
         ]
-        defines = {**defines, **tile.defines, **geometry.defines(), "PADDED": geometry.is_padded}
-        includes = ("dot", "channels", "patches")
+        defines = {**defines, **tile.defines, **fields, **_window_defines(geometry)}
+        includes = ("dot", "channels", "sizes", "patches")
         return Launch(tile.kernel, defines, arguments, tile.items, tile.group, includes, tile.variant)

@@ -31,6 +31,17 @@ FUNCTION int nearest_saturated(float value) {
 #endif
 }
 
+FUNCTION long wide_multiply_add(int left, int right, long addend) {
+#ifdef DOT_DP4A
+    // Left to itself, NVIDIA's compiler may widen a factor early and then multiply all 64 bits.
+    long sum;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(sum) : "r"(left), "r"(right), "l"(addend));
+    return sum;
+#else
+    return (long)left * right + addend;
+#endif
+}
+
 // TFLite's two roundings in one shift. The second one takes negative ties away from zero.
 FUNCTION int scale_fixed(int value, int multiplier, int shift) {
 #if RAISES
@@ -39,12 +50,13 @@ FUNCTION int scale_fixed(int value, int multiplier, int shift) {
     const int right = max(-shift, 0);
     const long halves = (1L << 30) + (right ? 1L << (30 + right) : 0);
     const long negative_halves = halves - (right ? 1L << 31 : 0);
-    return (int)(((long)value * multiplier + (value < 0 ? negative_halves : halves)) >> (31 + right));
+    return (int)(wide_multiply_add(value, multiplier, value < 0 ? negative_halves : halves) >> (31 + right));
 }
 
 // The same for shifts below zero, except that negative results may be one off.
 FUNCTION int scale_fixed_if_positive(int value, int multiplier, int shift) {
-    return (int)(((long)value * multiplier + ((1L << 30) + (1L << (30 - shift)))) >> 32) >> (-shift - 1);
+    const long halves = (1L << 30) + (1L << (30 - shift));
+    return (int)(wide_multiply_add(value, multiplier, halves) >> 32) >> (-shift - 1);
 }
 
 FUNCTION int requantize_fixed(int sum, int multiplier, int shift, Scaling to) {

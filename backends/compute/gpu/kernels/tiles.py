@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from armnn_py.backends.compute.gpu.device import DeviceInfo
+from armnn_py.backends.compute.gpu.kernels.sizes import Divisor
 from armnn_py.backends.compute.gpu.launch import Defines, group_size
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Shape
@@ -13,13 +14,20 @@ from armnn_py.numerics.windows import Window
 WARP = 32
 # Enough to hide the latency of memory; below it, more work items beat more reuse.
 _ITEMS_PER_UNIT = 512
+# The local memory for splitting costs these nothing, so one kernel serves layers that split and that do not.
+_TILES_THAT_ALWAYS_SPLIT = (1, 7)
+# For each compute unit. Constant sizes make a layer up to a fifth faster, but then it is compiled by itself.
+_BYTES_WORTH_OWN_CODE = 128 << 10
 
 
 class ProductShape(NamedTuple):
+    """`is_fixed` if the kernel has the sizes as constants."""
+
     pixels: int
     channels: int
     taps: int
     depth: int
+    is_fixed: bool
 
     @property
     def widest_words(self) -> int:
@@ -45,6 +53,7 @@ class ProductTile(NamedTuple):
     variant: str
     layout: WeightLayout
     defines: Defines
+    sizes: dict[str, int | Divisor]
     items: int
     group: int
 
@@ -56,7 +65,11 @@ class WarpTile(NamedTuple):
     tiles: int
     splits: int
     teams: int
-    unrolled_steps: int
+    turn_runs: int
+
+
+def is_worth_own_code(moved_bytes: int, device: DeviceInfo) -> bool:
+    return moved_bytes >= _BYTES_WORTH_OWN_CODE * device.compute_units
 
 
 def pixels_per_item(items: int, device: DeviceInfo) -> int:
@@ -90,34 +103,39 @@ def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> 
     # registers for the next step's operands. Small work-groups spread the few warps evenly.
     if wide and steps >= 16 and not weight_offsets and warps(8, 7) >= 2 * units:
         splits = _splits(warps(8, 7), 4 * units, steps, 2)
-        return WarpTile(8, 7, splits, 2 // splits, 2)
+        return WarpTile(8, 7, splits, 2 // splits, 1)
     if wide and steps >= 4 and warps(8, 4) >= 16 * units:
-        return WarpTile(8, 4, 1, 2, 2)
+        return WarpTile(8, 4, 1, 2, 1)
     # What is left waits for memory, so it wants many warps, each with all of its loads in flight. The
     # work-groups have the common size, which lets them join a chain.
     tiles = 4 if warps(4, 4) >= 4 * units else 2 if warps(4, 2) >= 4 * units else 1
     group_warps = group_size(device) // WARP
     splits = _splits(warps(4, tiles), 8 * units, steps, group_warps)
-    return WarpTile(4, tiles, splits, group_warps // splits, 8 // tiles + 1)
+    # The smallest tile loses little by runs of zeros, so a few lengths of turn serve every layer.
+    turn_runs = 1 if tiles > 1 else 3 if shape.taps == 1 else 5
+    return WarpTile(4, tiles, splits, group_warps // splits, turn_runs)
 
 
 def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
     words = _words(shape)
-    steps, steps_per_tap = ceil_div(shape.taps * shape.depth, 16 * words), shape.depth / (16 * words)
-    longest = min(tile.unrolled_steps, ceil_div(steps, tile.splits))
-    run_steps = max((count for count in range(1, longest + 1) if steps_per_tap % count == 0), default=1)
-    runs = round_up(steps // run_steps, tile.splits)
-    turns = runs // tile.splits
-    unrolling = (
-        turns if turns * run_steps * words <= 4 * tile.unrolled_steps else tile.unrolled_steps // run_steps
-    )
+    pieces = shape.taps * shape.depth // (4 * words)
+    run_steps = 2 if tile.vector == 8 and shape.depth % (32 * words) == 0 else 1
+    runs = ceil_div(pieces, 4 * run_steps)
+    unrolling = (2 // run_steps if tile.vector == 8 else 3) if shape.is_fixed else 1
     defines: Defines = {
         "WORDS": words,
         "TILES": tile.tiles,
-        "SPLITS": tile.splits,
-        "RUNS": runs,
+        "SPLITS_SUMS": tile.splits > 1 or tile.tiles in _TILES_THAT_ALWAYS_SPLIT,
         "RUN_STEPS": run_steps,
-        "RUN_UNROLLING": f'_Pragma("unroll {unrolling}")',
+        "TURN_RUNS": tile.turn_runs,
+        "TURN_UNROLLING": f'_Pragma("unroll {unrolling}")',
+    }
+    sizes: dict[str, int | Divisor] = {
+        "blocks": Divisor.of(ceil_div(shape.channels, 8 * tile.vector)),
+        "split_bits": tile.splits.bit_length() - 1,
+        "runs": runs,
+        "turns": ceil_div(runs, tile.splits * tile.turn_runs),
+        "last_start": pieces - 1 - 4 * (run_steps - 1),
     }
     warps = ceil_div(shape.channels, 8 * tile.vector) * round_up(
         ceil_div(shape.pixels, 8 * tile.tiles), tile.teams
@@ -125,8 +143,9 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
     return ProductTile(
         "tensor_product",
         f"{8 * tile.tiles}x{8 * tile.vector}_split{tile.splits}",
-        WeightLayout(tile.vector, words, runs * run_steps, 4, 8),
+        WeightLayout(tile.vector, words, (runs + 1) * run_steps, 4, 8),
         defines,
+        sizes,
         warps * tile.splits * WARP,
         tile.splits * tile.teams * WARP,
     )
@@ -139,9 +158,9 @@ def product_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) 
     pixels = pixels_per_item(shape.pixels * vectors, device)
     layout = WeightLayout(4, words, shape.taps * shape.depth // (4 * words), 1, vectors)
     items = ceil_div(shape.pixels, pixels) * vectors
-    return ProductTile(
-        "dot_product", f"{pixels}x4", layout, {"WORDS": words, "PIXELS": pixels}, items, group_size(device)
-    )
+    defines: Defines = {"WORDS": words, "PIXELS": pixels}
+    sizes: dict[str, int | Divisor] = {"vectors": Divisor.of(vectors), "pieces": layout.steps}
+    return ProductTile("dot_product", f"{pixels}x4", layout, defines, sizes, items, group_size(device))
 
 
 def depthwise_tile(output: Shape, window: Window, device: DeviceInfo) -> tuple[int, int]:

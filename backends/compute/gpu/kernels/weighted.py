@@ -23,7 +23,7 @@ def _fastest(geometry: Geometry, filters: Array, floats: bool) -> type[Convoluti
         return DirectConvolution
     if group_depth == depth and side <= patches.LONGEST_SIDE:
         return patches.PatchConvolution
-    if group_depth == 1 and count == depth and depth % 4 == 0 and side <= depthwise.LONGEST_SIDE:
+    if group_depth == 1 and count == depth and depthwise.suits(geometry):
         return depthwise.DepthwiseConvolution
     return DirectConvolution
 

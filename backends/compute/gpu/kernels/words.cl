@@ -2,6 +2,7 @@
 
 #define FUNCTION static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 // A kernel may instead be a member of a chain, which tells it its work-group and lends it local memory.
 #ifdef CHAINED
