@@ -16,8 +16,9 @@ WARP = 32
 _ITEMS_PER_UNIT = 512
 # The local memory for splitting costs these nothing, so one kernel serves layers that split and that do not.
 _TILES_THAT_ALWAYS_SPLIT = (1, 7)
+_DEPTHWISE_COLUMNS = (4, 7, 8)
 # For each compute unit. Constant sizes make a layer up to a fifth faster, but then it is compiled by itself.
-_BYTES_WORTH_OWN_CODE = 128 << 10
+_BYTES_WORTH_OWN_CODE = 256 << 10
 
 
 class ProductShape(NamedTuple):
@@ -164,12 +165,15 @@ def product_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) 
 
 
 def depthwise_tile(output: Shape, window: Window, device: DeviceInfo) -> tuple[int, int]:
-    """Rows and columns. Outputs share inputs only along an axis without dilation."""
+    """Rows and columns, from a short list, since each tile is a kernel to compile.
+
+    Outputs share inputs only along an axis without dilation.
+    """
     _, height, width, _ = output
     spare = math.prod(output) // 4 // (_ITEMS_PER_UNIT * device.compute_units) if device.is_gpu else 4
-    rows_share = window.dilations[0] == 1 and window.strides[0] + window.size[0] <= round_up(
-        window.size[0], 4
-    )
-    rows = 2 if rows_share and spare >= 2 and height > 1 else 1
-    most = max(min(spare // rows, 8 // window.strides[1]), 1) if window.dilations[1] == 1 else 1
-    return rows, ceil_div(width, ceil_div(width, most))
+    spanned_rows = window.strides[0] + window.size[0]
+    rows_share = window.dilations[0] == 1 and height > 1 and spanned_rows <= round_up(window.size[0], 4)
+    rows = 2 if rows_share and spare >= 8 else 1
+    most = min(spare // rows, 8 // window.strides[1]) if window.dilations[1] == 1 else 1
+    fitting = [columns for columns in _DEPTHWISE_COLUMNS if columns <= most and columns < 2 * width]
+    return rows, min(fitting, key=lambda columns: ceil_div(width, columns) * (columns + 2), default=1)
