@@ -23,13 +23,9 @@ CACHE_LINE = 128
 _FIELD_ALIGNMENT = 8
 # A pointer's field has the number of a buffer and an offset in it.
 _POINTER_BYTES = 8
-_PROLOGUE = """
-#define CHAINED 1
-// Without `restrict`, loads cannot bypass the ordering between members.
-#define restrict
-typedef global uchar *Buffer;
-"""
-_RUN_PARAMETERS = "local const uint *record, local const Buffer *buffers, uint place, local void *scratch"
+_RUN_PARAMETERS = (
+    "local const uint *record, local const Buffer *buffers, uint place, local void *scratch, Awaited awaited"
+)
 
 
 def by_value(argument: Argument) -> ByValue | None:
@@ -55,7 +51,9 @@ def _field_in_c(argument: Argument, word: int) -> str:
 
 def _routine(launch: Launch, device: DeviceInfo) -> str:
     arguments = ", ".join(map(_field_in_c, launch.arguments, _fields(launch)))
-    call = f"{launch.kernel}({arguments}, place, scratch);"
+    call = f"{launch.kernel}({arguments}, place, scratch, awaited);"
+    if "AWAIT_INPUTS" not in read_kernel(launch.kernel):
+        call = f"AWAIT_INPUTS; {call}"
     return f"{launch.source(device)}\nFUNCTION void run({_RUN_PARAMETERS}) {{ {call} }}"
 
 
@@ -81,10 +79,10 @@ class Routines:
         numbered = list(enumerate(self._routines))
         shared = [f"Shared_{number} of_{number};" for number, routine in numbered if "} Shared;" in routine]
         cases = [
-            f"case {number}: run_{number}(record, buffers, place, &scratch); break;" for number, _ in numbered
+            f"case {number}: run_{number}(record, buffers, place, &scratch, awaited); break;"
+            for number, _ in numbered
         ]
         defines: Defines = {
-            f"DOT_{self._device.dot.name}": 1,
             "GROUP_SIZE": self._group,
             "COUNTER_PITCH": CACHE_LINE // 4,
             "RECORD_WORDS": self._record_words,
@@ -95,4 +93,12 @@ class Routines:
             "RUN_ROUTINES": " ".join(cases),
         }
         texts = [scoped(routine, number) for number, routine in numbered]
-        return "".join([_PROLOGUE, *texts, define_lines(defines), read_kernel("chain")])
+        return "".join(
+            [
+                define_lines({f"CHAIN_{self._device.dot.name}": 1}),
+                read_kernel("waiting"),
+                *texts,
+                define_lines(defines),
+                read_kernel("chain"),
+            ]
+        )

@@ -13,27 +13,6 @@ typedef struct __attribute__((aligned(16))) {
     uint member, place, awaited, unused;
 } Ticket;
 
-// OpenCL 1.2 has no fence between work-groups. The portable forms hold only where caches are coherent.
-static inline uint acquire(volatile global uint *counter) {
-#ifdef DOT_DP4A
-    uint count;
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
-    return count;
-#else
-    return atomic_add(counter, 0);
-#endif
-}
-
-static inline uint release(volatile global uint *counter) {
-#ifdef DOT_DP4A
-    uint count;
-    asm volatile("atom.release.gpu.global.add.u32 %0, [%1], 1;" : "=r"(count) : "l"(counter) : "memory");
-    return count;
-#else
-    return atomic_inc(counter);
-#endif
-}
-
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(
     volatile global uint *counters, global const Ticket *tickets, global const uint *records,
     const uint members, const uint last_groups, BUFFER_PARAMETERS) {
@@ -48,15 +27,14 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // The first work items fetch the record while the last one waits.
+    // The first work items fetch the record, while the last one looks whether there is any need to wait.
     const uint member = ticket.member, place = ticket.place;
     ROLLED for (uint word = item; word < RECORD_WORDS; word += GROUP_SIZE)
         record[word] = records[member * RECORD_WORDS + word];
-    if (item == GROUP_SIZE - 1 && member)
-        while (acquire(COUNTER(member)) < ticket.awaited) {
-        }
+    if (item == GROUP_SIZE - 1 && (!member || acquire(COUNTER(member)) == ticket.awaited)) ticket.awaited = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
+    const Awaited awaited = {COUNTER(member), ticket.awaited};
     switch (record[0]) { RUN_ROUTINES }
 
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -15,13 +15,14 @@ KERNEL depthwise(global const uint *restrict input, const uint fill, global cons
     const uint item = ITEM_NUMBER, vectors = sizes.vectors.value, vector = remainder_of(item, sizes.vectors);
     const uint block = quotient(item, sizes.vectors), band = quotient(block, sizes.blocks_across);
     const uint image = quotient(band, sizes.blocks_down);
-    if (image >= sizes.images) return;
     const uint first_row = remainder_of(band, sizes.blocks_down) * ROWS;
     const uint first_column = remainder_of(block, sizes.blocks_across) * COLUMNS;
     // Positions above or to the left of the image wrap around, and so are too large.
     const uint top = first_row * STRIDE_Y - sizes.pad_top, left = first_column * STRIDE_X - sizes.pad_left;
     input += (int)(((image * sizes.height + top) * sizes.width + left) * vectors + vector);
     weights += 4 * vector;
+    AWAIT_INPUTS;
+    if (image >= sizes.images) return;
 
     uint stacks[INPUT_COLUMNS][STACKS][4];
     UNROLLED for (int column = 0; column < INPUT_COLUMNS; column++)

@@ -68,6 +68,7 @@ KERNEL tensor_product(global const uchar *restrict input, global const uchar *re
         patches[tile] = patch_of(first + 8 * tile + lane / 4, &sizes);
     int4 sums[TILES][ROW_TILES];
     EACH_TILE sums[tile][rows] = 0;
+    AWAIT_INPUTS;
     // A turn has the loads of TURN_RUNS runs in flight together.
     uint run = split, turn = 0;
     TURN_UNROLLING do {

@@ -109,7 +109,7 @@ def warp_tile(shape: ProductShape, device: DeviceInfo, weight_offsets: bool) -> 
         return WarpTile(8, 4, 1, 2, 1)
     # What is left waits for memory, so it wants many warps, each with all of its loads in flight. The
     # work-groups have the common size, which lets them join a chain.
-    tiles = 4 if warps(4, 4) >= 4 * units else 2 if warps(4, 2) >= 4 * units else 1
+    tiles = 4 if warps(4, 4) >= 2 * units else 1
     group_warps = group_size(device) // WARP
     splits = _splits(warps(4, tiles), 8 * units, steps, group_warps)
     # The smallest tile loses little by runs of zeros, so a few lengths of turn serve every layer.

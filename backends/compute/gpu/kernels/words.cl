@@ -7,12 +7,14 @@
 // A kernel may instead be a member of a chain, which tells it its work-group and lends it local memory.
 #ifdef CHAINED
 #define KERNEL FUNCTION void
-#define KERNEL_PARAMETERS EPILOGUE_PARAMETERS, const uint GROUP_NUMBER, local void *scratch
+#define KERNEL_PARAMETERS EPILOGUE_PARAMETERS, const uint GROUP_NUMBER, local void *scratch, const Awaited awaited
+#define AWAIT_INPUTS await_member(awaited)
 #define DECLARE_SHARED local Shared *shared = scratch
 #else
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define KERNEL_PARAMETERS EPILOGUE_PARAMETERS
 #define GROUP_NUMBER (uint)get_group_id(0)
+#define AWAIT_INPUTS
 #define DECLARE_SHARED local Shared shared[1]
 #endif
 #define ITEM_NUMBER (GROUP_NUMBER * GROUP_SIZE + (uint)get_local_id(0))
