@@ -126,9 +126,9 @@ class _CoupledBytes(_ByteQuads, Coupling):
 
 
 class _CoupledFlips(_FlippedQuads, Coupling):
-    """Inputs of -128 may meet all the magnitudes."""
+    """Inputs of -128 may meet all the magnitudes, of which 256 would fit."""
 
-    capacity = (2**15 - 1) // 128
+    capacity = 254
 
     def loads(self, words: Array) -> Array:
         return _pair_totals(np.abs(words))

@@ -234,7 +234,7 @@ class Coupling(Quads):
     """
 
     places = 2
-    # Two words can be coupled if each of their `loads` adds up to no more than this, which is below 256.
+    # Two words can be coupled if each of their `loads` adds up to no more than this, which is below 255.
     capacity: ClassVar[int]
 
     def loads(self, words: Array) -> Array:

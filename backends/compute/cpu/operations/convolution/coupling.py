@@ -9,9 +9,11 @@ from armnn_py.numerics.encoding import Array
 
 # More would gain less than 1% on trained weights.
 _ROUNDS = 6
+# The arrays made from this many weights stay in cache.
+_SLAB_WEIGHTS = 64 * 1024
 
 
-def _in_every_column(holds: Array) -> Array:
+def in_every_column(holds: Array) -> Array:
     """As `all(axis=1)`, which is slow on short rows."""
     return ~np.bitwise_or.reduce(np.ascontiguousarray((~holds).view(np.uint64).T)).astype(bool)
 
@@ -21,16 +23,15 @@ def couple(coupling: Coupling, weights: Array, blocks: Array) -> tuple[Array, Ar
 
     `weights` has a row for each word, and `blocks` has its block. Each round tries other neighbours.
     """
-    loads = coupling.loads(weights)
-    waiting = np.flatnonzero(_in_every_column(loads <= coupling.capacity))
-    loads = loads.astype(np.uint8)
-    room = coupling.capacity - loads
+    slabs = np.array_split(weights, 1 + weights.size // _SLAB_WEIGHTS)
+    loads = np.concatenate([np.minimum(coupling.loads(slab), 255).astype(np.uint8) for slab in slabs])
+    waiting = np.flatnonzero(in_every_column(loads <= coupling.capacity))
     partners = np.full(len(weights), -1)
     for distance in range(1, _ROUNDS + 1):
         # Every other group of this many rows leads, so that no row is tried twice in a round.
         leads = np.flatnonzero(np.arange(len(waiting) - distance) // distance % 2 == distance % 2)
         first, second = waiting[leads], waiting[leads + distance]
-        fits = _in_every_column(loads.take(first, 0) <= room.take(second, 0))
+        fits = in_every_column(loads.take(first, 0) <= coupling.capacity - loads.take(second, 0))
         fits &= blocks[first] == blocks[second]
         partners[first[fits]], partners[second[fits]] = second[fits], first[fits]
         waiting = waiting[partners[waiting] < 0]

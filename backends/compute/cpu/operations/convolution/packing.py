@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.kernel import aligned_zeros, constant
-from armnn_py.backends.compute.cpu.operations.convolution.coupling import order_by_coupling
+from armnn_py.backends.compute.cpu.operations.convolution.coupling import in_every_column, order_by_coupling
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Tile
 from armnn_py.backends.compute.cpu.targets.dot_products import DotProduct
@@ -74,29 +74,31 @@ def _in_order(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -
 
 def _coupled(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) -> Packed:
     """Each block has the steps of each coupling in turn, and then its other words. Zeros are left out."""
-    steps = np.concatenate(planes, axis=1)[:, :, 0]
-    used = np.bitwise_or.reduce(steps, axis=2) != 0
+    steps = np.ascontiguousarray(np.concatenate(planes, axis=1)[:, :, 0])
+    used = ~in_every_column(steps.reshape(-1, steps.shape[2]) == 0).reshape(steps.shape[:2])
     used[:, 0] |= ~used.any(axis=1)
     blocks, words = np.nonzero(used)
-    weights = steps[used].view(dot.weight_type)
+    weights = steps.reshape(used.size, -1).compress(used.ravel(), 0).view(dot.weight_type)
     order, kind_numbers = order_by_coupling(dot.couplings, weights, blocks)
 
     kinds = dot.kinds
     first_parts = np.append(0, np.cumsum(np.array([kind.parts for kind in kinds])[kind_numbers]))
     packed = aligned_zeros((first_parts[-1], weights.shape[1]), dot.weight_type)
-    shortfalls = np.zeros((len(order), *shape[:2]), np.int32)
+    bias = constant(bias)
     for number, kind in enumerate(kinds):
         places = np.flatnonzero(kind_numbers == number)
         chosen = weights.take(order[places], 0).reshape(-1, *shape)
         parts = (first_parts[places, None] + np.arange(kind.parts)).ravel()
         packed[parts] = kind.pack(chosen).reshape(-1, weights.shape[1])
-        shortfalls[places] = kind.shortfall(chosen)
+        if np.any(shortfalls := kind.shortfall(chosen)):
+            owners, firsts = np.unique(blocks[places], return_index=True)
+            bias[owners] += np.add.reduceat(shortfalls, firsts, dtype=np.int32).reshape(len(owners), -1)
 
     groups = np.arange((len(steps) + 1) * len(kinds)).reshape(-1, len(kinds))
     starts = np.searchsorted(blocks * len(kinds) + kind_numbers, groups)
     return Packed(
         packed,
-        constant(bias + np.add.reduceat(shortfalls, starts[:-1, 0]).reshape(bias.shape), np.int32),
+        bias,
         constant(words[order] % planes[0].shape[1] * WORD_BYTES, np.int32),
         constant(np.column_stack([first_parts[starts[:, 0]], starts]), np.int32),
     )
