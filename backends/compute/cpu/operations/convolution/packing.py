@@ -76,9 +76,11 @@ def _coupled(dot: DotProduct, planes: list[Array], bias: Array, shape: Shape) ->
     """Each block has the steps of each coupling in turn, and then its other words. Zeros are left out."""
     steps = np.ascontiguousarray(np.concatenate(planes, axis=1)[:, :, 0])
     used = ~in_every_column(steps.reshape(-1, steps.shape[2]) == 0).reshape(steps.shape[:2])
+    # A block keeps one word at least, so that no array is empty.
     used[:, 0] |= ~used.any(axis=1)
     blocks, words = np.nonzero(used)
     weights = steps.reshape(used.size, -1).compress(used.ravel(), 0).view(dot.weight_type)
+    # Rows stay within their blocks, so `blocks` holds for the new order too.
     order, kind_numbers = order_by_coupling(dot.couplings, weights, blocks)
 
     kinds = dot.kinds
