@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import armnn_py
-from armnn_py.backends.compute.gpu import launch
+from armnn_py.backends.compute.gpu import chains, launch
 from armnn_py.backends.compute.gpu.device import Dot, best_dot, open_device
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.numerics.quantization import Rounding
@@ -60,7 +60,7 @@ def test_dot_product_extensions(monkeypatch, dot, like):
     [
         ((2, 9, 7, 3), int8(offset=-14), 64, 7, 2, (8, 2, 1, 2, 4)),
         ((1, 5, 7, 24), uint8(offset=9), 37, 1, 1, (4, 1, 1, 1, 4)),
-        ((1, 6, 5, 128), int8(offset=-128), 40, 3, 1, (4, 2, 4, 1, 4)),
+        ((1, 6, 5, 128), int8(offset=-128), 40, 3, 1, (4, 1, 4, 1, 5)),
         ((3, 4, 4, 48), uint8(offset=200), 72, 3, 2, (8, 1, 2, 2, 2)),
     ],
 )
@@ -98,6 +98,32 @@ def test_layers_of_one_shape_share_their_code_in_a_chain(monkeypatch):
     program = armnn_py.load(graph, ["GpuAcc"]).plan().steps[0].executable
     ((kernel, _, _),) = program.commands.calls
     assert kernel.program.source.count("FUNCTION void run(") == 1
+
+
+def test_the_chains_of_a_plan_share_one_program(monkeypatch):
+    if not open_device().info.chains:
+        pretend(monkeypatch, chains=True, read_models=False)
+    monkeypatch.setattr(chains, "_LONGEST_CHAIN", 2)
+    sketch = Sketch()
+    first = convolve(sketch, sketch.input((1, 9, 9, 8), int8()), 8, 8, 3)
+    images = first
+    for depth, channels, size in [(8, 16, 1), (16, 12, 3), (12, 20, 1), (20, 8, 3), (8, 8, 1)]:
+        images = convolve(sketch, images, depth, channels, size)
+    graph = sketch.finish(sketch.binary("Add", images, first, images.info))
+    check(graph)
+    calls = armnn_py.load(graph, ["GpuAcc"]).plan().steps[0].executable.commands.calls
+    assert len(calls) == 3 and len({kernel.program.int_ptr for kernel, _, _ in calls}) == 1
+
+
+def test_launches_that_keep_the_device_busy_are_not_chained():
+    device = open_device().info._replace(chains=True, compute_units=100)
+
+    def count_after_chaining(tensor_bytes):
+        tensors = [launch.Storage(tensor_bytes) for _ in range(4)]
+        launches = [launch.Launch("gather", {}, tensors[step : step + 2], 64, 64) for step in range(3)]
+        return len(chains.chained(launches, [tensors[0], tensors[-1]], device))
+
+    assert (count_after_chaining(1 << 16), count_after_chaining(1 << 26)) == (1, 3)
 
 
 def test_small_launches_run_as_one_chain_again_and_again(monkeypatch):

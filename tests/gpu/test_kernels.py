@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import armnn_py
 from armnn_py.numerics.binary import BinaryOperation
 from armnn_py.numerics.movement import PaddingMode
 from armnn_py.numerics.pooling import PoolingAlgorithm
@@ -41,6 +42,25 @@ def test_every_pair_of_bytes(operation, rounding):
     left, right = sketch.input((256, 1), int8(0.1, -3)), sketch.input((256,), int8(0.3, 20))
     operator = ElementwiseBinary(BinaryOperation[operation], rounding=rounding)
     check(sketch.finish(sketch.add(operator, [left, right], int8(0.2, 7))), [values[:, None], values])
+
+
+@pytest.mark.parametrize("rounding", Rounding)
+def test_sums_at_random_scales_are_exact_in_the_short_form_and_the_long(rounding):
+    sketch, values = Sketch(), np.arange(-128, 128, dtype=np.int8)
+    sums = []
+    # Ties that go to even, or away from zero, have no short form.
+    all_scales = [[0.125, 0.375, 0.25], *(10 ** sketch.rng.uniform(-2, -1, (15, 3))).tolist()]
+    for operation, scales in zip(["Add", "Sub"] * 8, all_scales):
+        left, right, output = map(int8, scales, sketch.rng.integers(-128, 128, 3).tolist())
+        operands = [sketch.input((256, 1), left), sketch.input((256,), right)]
+        sums.append(
+            sketch.add(ElementwiseBinary(BinaryOperation[operation], rounding=rounding), operands, output)
+        )
+    graph = sketch.finish(*sums)
+    check(graph, [values[:, None], values] * len(sums))
+    launches = armnn_py.load(graph, ["GpuAcc"]).plan().steps[0].executable.launches
+    long_form = "combine_real" if rounding is Rounding.ONNX else "combine_fixed"
+    assert {launch.defines["COMBINE"] for launch in launches} == {"combine_linear", long_form}
 
 
 @pytest.mark.parametrize("rounding", Rounding)

@@ -9,7 +9,7 @@ from typing import Any
 from armnn_py.backends import compute as acl
 from armnn_py.backends.compute.gpu.arrays import DeviceArray
 from armnn_py.backends.compute.gpu.arrivals import Arrival
-from armnn_py.backends.compute.gpu.building import build_all
+from armnn_py.backends.compute.gpu.building import binary_of, build_all
 from armnn_py.backends.compute.gpu.chains import chained
 from armnn_py.backends.compute.gpu.commands import Commands, Constants, check_memory
 from armnn_py.backends.compute.gpu.device import Dot, cl, device_errors
@@ -138,7 +138,4 @@ class GpuProgram:
             return "\n".join(launch.source(info) for launch in launches)
         if launches and info.dot is not Dot.DP4A:
             raise UnsupportedError(f"the driver of {info.name} shows no assembly; ask for the IR")
-        # Built one by one, so that no program holds another layer's kernel.
-        with device_errors(f"build the kernels of {layer_name}"):
-            programs = [self._device.build(launch.source(info)) for launch in launches]
-            return "\n".join(program.binaries[0].decode().rstrip("\0") for program in programs)
+        return "\n".join(binary_of(self._device, launch).decode().rstrip("\0") for launch in launches)
