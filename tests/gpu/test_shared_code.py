@@ -30,9 +30,9 @@ def separable_block(height, width, depth, channels):
 
 
 def test_another_model_of_other_sizes_needs_nothing_built(monkeypatch):
-    check(separable_block(14, 15, 48, 16))
+    check(separable_block(14, 15, 48, 80))
     monkeypatch.setattr(open_device(), "build", lambda source: pytest.fail("a program was built"))
-    check(separable_block(11, 16, 16, 48))
+    check(separable_block(11, 16, 80, 48))
 
 
 @pytest.mark.parametrize("depthwise", [False, True])
