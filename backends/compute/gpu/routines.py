@@ -93,12 +93,5 @@ class Routines:
             "RUN_ROUTINES": " ".join(cases),
         }
         texts = [scoped(routine, number) for number, routine in numbered]
-        return "".join(
-            [
-                define_lines({f"CHAIN_{self._device.dot.name}": 1}),
-                read_kernel("waiting"),
-                *texts,
-                define_lines(defines),
-                read_kernel("chain"),
-            ]
-        )
+        prologue = define_lines({f"CHAIN_{self._device.dot.name}": 1}) + read_kernel("waiting")
+        return "".join([prologue, *texts, define_lines(defines), read_kernel("chain")])

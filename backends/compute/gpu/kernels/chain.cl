@@ -1,4 +1,4 @@
-// Runs several dependent launches, its members, as one. `chains.py` puts their routines before this file.
+// Runs several dependent launches, its members, as one. `routines.py` puts their code before this file.
 //
 // A work-group draws a ticket, which names its member and its place there, and waits until the member before
 // has finished. Whatever it waits for drew an earlier ticket and so is running already: there is no deadlock.

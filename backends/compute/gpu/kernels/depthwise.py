@@ -13,7 +13,7 @@ from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.shapes import ceil_div
 
 _LONGEST_SIDE = 7
-# The kernel's loops depend on these. So they are constants for every layer.
+# The kernel's loops depend on these, so they are constants for every layer.
 _LOOP_SIZES = ("WINDOW", "STRIDE")
 
 

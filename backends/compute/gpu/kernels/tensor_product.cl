@@ -1,6 +1,6 @@
 // 8-bit convolution on tensor cores. A warp makes 8 * VECTOR channels of 8 * TILES pixels, and a work-group
-// has warps for the same channels, so that they find each other's weights in the cache. If SPLITS_SUMS, several
-// warps may share out the steps of one sum.
+// has warps for the same channels, so that they find each other's weights in the cache. If SPLITS_SUMS,
+// several warps may share out the steps of one sum.
 //
 // The order of a sum is free, so each lane's operands are simply the next piece of its pixel, and the weights
 // are packed to match. Operands thus go from the cache straight to registers, with no staging and no

@@ -16,6 +16,7 @@ WARP = 32
 _ITEMS_PER_UNIT = 512
 # The local memory for splitting costs these nothing, so one kernel serves layers that split and that do not.
 _TILES_THAT_ALWAYS_SPLIT = (1, 7)
+# Beside 1. A tile also reads the two or so columns that it shares with its neighbour.
 _DEPTHWISE_COLUMNS = (4, 7, 8)
 # For each compute unit. Constant sizes make a layer up to a fifth faster, but then it is compiled by itself.
 _BYTES_WORTH_OWN_CODE = 256 << 10
@@ -136,6 +137,7 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
         "split_bits": tile.splits.bit_length() - 1,
         "runs": runs,
         "turns": ceil_div(runs, tile.splits * tile.turn_runs),
+        # The last piece at which a run may start and still read only its patch.
         "last_start": pieces - 1 - 4 * (run_steps - 1),
     }
     warps = ceil_div(shape.channels, 8 * tile.vector) * round_up(
@@ -144,6 +146,7 @@ def _tensor_tile(shape: ProductShape, tile: WarpTile) -> ProductTile:
     return ProductTile(
         "tensor_product",
         f"{8 * tile.tiles}x{8 * tile.vector}_split{tile.splits}",
+        # The weights end in a run of zeros.
         WeightLayout(tile.vector, words, (runs + 1) * run_steps, 4, 8),
         defines,
         sizes,

@@ -4,7 +4,8 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
-// A kernel may instead be a member of a chain, which tells it its work-group and lends it local memory.
+// A kernel may instead be a member of a chain, which tells it its work-group and lends it local memory. It
+// starts once the member before has finished, unless it says itself where all of its work items AWAIT_INPUTS.
 #ifdef CHAINED
 #define KERNEL FUNCTION void
 #define KERNEL_PARAMETERS EPILOGUE_PARAMETERS, const uint GROUP_NUMBER, local void *scratch, const Awaited awaited
