@@ -14,8 +14,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-# The driver compiles programs of its own when it first opens a device, and caches those too.
-OPENING = "import numpy; from armnn_py.backends import gpu; gpu.to_device(numpy.zeros(1))"
 LOADING = """
 import sys, time
 start = time.perf_counter()
@@ -25,16 +23,12 @@ print(time.perf_counter() - start)
 """
 
 
-def output_of(script: str, cache: str, *arguments: str) -> str:
-    command = [sys.executable, "-P", "-c", script, *arguments]
-    return subprocess.check_output(command, env=os.environ | {"CUDA_CACHE_PATH": cache}, text=True)
-
-
 def seconds_to_load(model: Path, batch: int) -> list[float]:
-    arguments = str(model), str(batch)
-    with tempfile.TemporaryDirectory() as unused, tempfile.TemporaryDirectory() as used:
-        output_of(OPENING, used)
-        return [float(output_of(LOADING, cache, *arguments)) for cache in (unused, used, used)]
+    """The first time, and again."""
+    command = [sys.executable, "-P", "-c", LOADING, str(model), str(batch)]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"CUDA_CACHE_PATH": cache}
+        return [float(subprocess.check_output(command, env=environment)) for _ in range(2)]
 
 
 def main() -> None:
@@ -42,9 +36,7 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 64])
     options = parser.parse_args()
-    table = Table(
-        "model", "batch", "first use of OpenCL", "new model", "again", title="Seconds to import and load"
-    )
+    table = Table("model", "batch", "first", "again", title="Seconds to import and load")
     for model in options.models:
         for batch in options.batches:
             table.add_row(model.stem, str(batch), *(f"{each:.2f}" for each in seconds_to_load(model, batch)))

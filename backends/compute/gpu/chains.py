@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import struct
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -55,8 +54,8 @@ class _Joiner:
     """Tensors that only the members use go in one arena, and all of their constants in two buffers."""
 
     def __init__(self, members: Sequence[Launch], outside: set[Storage]) -> None:
-        self.members, blocks = members, lifetimes(members)
-        self.outer = [storage for storage in blocks if storage in outside]
+        self._members, blocks = members, lifetimes(members)
+        self._outer = [storage for storage in blocks if storage in outside]
         inner = [storage for storage in blocks if storage not in outside]
         offsets, size = plan_offsets([blocks[storage] for storage in inner], CACHE_LINE)
         self._arena = Storage(max(size, 1))
@@ -64,7 +63,9 @@ class _Joiner:
         self._constants = {_WEIGHTS: bytearray(CACHE_LINE), _TABLES: bytearray(CACHE_LINE)}
         self._weights: dict[Hashable, bytes] = {}
         self._places = {storage: _pointer(_ARENA, offset) for storage, offset in zip(inner, offsets)}
-        self._places |= {storage: _pointer(number) for number, storage in enumerate(self.outer, _FIRST_OUTER)}
+        self._places |= {
+            storage: _pointer(number) for number, storage in enumerate(self._outer, _FIRST_OUTER)
+        }
 
     def _constant(self, buffer: int, array: Array) -> bytes:
         start = len(self._constants[buffer])
@@ -82,8 +83,9 @@ class _Joiner:
             return self._constant(_TABLES, argument)
         return value.contents if (value := by_value(argument)) else b""
 
-    def join(self, routines: Routines, text: str, outer_buffers: int) -> Chain:
-        members = self.members
+    def join(self, device: DeviceInfo) -> Chain:
+        members = self._members
+        routines = Routines(members, device)
         records = [routines.record(member, list(map(self._field, member.arguments))) for member in members]
         arguments: list[Argument] = [
             Zeroed((len(members) + 1) * CACHE_LINE),
@@ -93,20 +95,12 @@ class _Joiner:
             np.uint32(members[-1].groups),
             *map(_by_contents, self._constants.values()),
             self._arena,
-            *self.outer,
-            *[None] * (outer_buffers - len(self.outer)),
+            *self._outer,
         ]
         group, groups = members[0].group, sum(member.groups for member in members)
         layers = tuple(layer for member in members for layer in member.layers)
+        text = routines.source(_FIRST_OUTER + len(self._outer))
         return Chain("chain", {}, arguments, groups * group, group, layers=layers, text=text)
-
-
-def _chains(joiners: Sequence[_Joiner], device: DeviceInfo) -> dict[Launch, Chain]:
-    """By their first members. Their work-groups have one size, so they can all share a program."""
-    routines = Routines([member for joiner in joiners for member in joiner.members], device)
-    outer_buffers = max(len(joiner.outer) for joiner in joiners)
-    text = routines.source(_FIRST_OUTER + outer_buffers)
-    return {joiner.members[0]: joiner.join(routines, text, outer_buffers) for joiner in joiners}
 
 
 def _runs(launches: Sequence[Launch], device: DeviceInfo) -> list[list[Launch]]:
@@ -139,12 +133,9 @@ def chained(launches: Sequence[Launch], edges: Sequence[Storage], device: Device
         return list(launches)
     runs = _runs(launches, device)
     used = [set(lifetimes(run)) for run in runs]
-    by_group_size = defaultdict(list)
-    for number, run in enumerate(runs):
-        if len(run) > 1:
-            outside = set(edges).union(*used[:number], *used[number + 1 :])
-            by_group_size[run[0].group].append(_Joiner(run, outside))
-    chains: dict[Launch, Chain] = {}
-    for joiners in by_group_size.values():
-        chains |= _chains(joiners, device)
-    return [chains.get(run[0], run[0]) for run in runs]
+    return [
+        _Joiner(run, set(edges).union(*used[:number], *used[number + 1 :])).join(device)
+        if run[1:]
+        else run[0]
+        for number, run in enumerate(runs)
+    ]

@@ -1,4 +1,4 @@
-"""The code of chains. It depends only on the kinds of their members, whose arguments come in records."""
+"""The code of a chain. It depends only on the kinds of its members, whose arguments come in records."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,10 @@ def _routine(launch: Launch, device: DeviceInfo) -> str:
 
 
 class Routines:
-    """Compiling takes most of a first load, so launches that differ only in arguments share one routine."""
+    """Compiling takes most of a first load, so members that differ only in arguments share one routine.
+
+    Each chain has its own, since all of them get the registers that the largest needs.
+    """
 
     def __init__(self, launches: Sequence[Launch], device: DeviceInfo) -> None:
         self._device, self._group = device, launches[0].group

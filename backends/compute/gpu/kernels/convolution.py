@@ -35,6 +35,10 @@ class Convolution(Kernel):
         launch.multiply_adds = self.filters.size * positions
         schedule.add(self.workload, launch)
 
+    def has_fixed_sizes(self, device: DeviceInfo) -> bool:
+        moved = math.prod(self.geometry.images) + self.geometry.pixels * self.channels.count
+        return tiles.is_worth_own_code(moved * self.channels.source.dtype.itemsize, device)
+
     def packed(self, form: tuple[object, ...], size: int, make: Callable[[], Array]) -> Packed:
         layout = (type(self), self.filters.shape, self.channels.weight_offsets.tobytes())
         return Packed(constant_of(self.workload.input(1)), (*layout, *form), size, make)
@@ -61,10 +65,6 @@ class WordConvolution(Convolution):
         signed = (self.filters.view(np.uint8) ^ self._centre).view(np.int8)
         padded[:, top : top + rows, left : left + columns, :used] = signed
         return padded
-
-    def has_fixed_sizes(self, device: DeviceInfo) -> bool:
-        moved = math.prod(self.geometry.images) + self.geometry.pixels * self.channels.count
-        return tiles.is_worth_own_code(moved, device)
 
     def fill(self, count: int) -> Array:
         """Inputs that stand for zero."""

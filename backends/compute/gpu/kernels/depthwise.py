@@ -13,8 +13,6 @@ from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.shapes import ceil_div
 
 _LONGEST_SIDE = 7
-# The kernel's loops depend on these, so they are constants for every layer.
-_LOOP_SIZES = ("WINDOW", "STRIDE")
 
 
 def suits(geometry: Geometry) -> bool:
@@ -55,10 +53,7 @@ class DepthwiseConvolution(WordConvolution):
             sizes,
             self.channels.scaling.argument(),
         ]
-        looped = {
-            name: size for name, size in self.geometry.defines().items() if name.startswith(_LOOP_SIZES)
-        }
-        defines = {**defines, **fields, **looped, "ROWS": rows, "COLUMNS": columns}
+        defines = {**defines, **fields, **self.geometry.window_defines(), "ROWS": rows, "COLUMNS": columns}
         defines["WHOLE_BLOCKS"] = is_fixed and height % rows == 0 and width % columns == 0
         items = images * blocks_down * blocks_across * depth // 4
         group, variant = group_size(schedule.device), f"{rows}x{columns}"

@@ -4,7 +4,7 @@ import numpy as np
 
 from armnn_py.backends.compute.gpu.kernels import tiles
 from armnn_py.backends.compute.gpu.kernels.convolution import Convolution
-from armnn_py.backends.compute.gpu.kernels.sizes import as_defines
+from armnn_py.backends.compute.gpu.kernels.sizes import Divisor, as_argument
 from armnn_py.backends.compute.gpu.launch import Argument, Launch, group_size
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Array
@@ -24,15 +24,31 @@ class DirectConvolution(Convolution):
         pixels = (
             1 if geometry.transposed else tiles.pixels_per_item(geometry.pixels * vectors, schedule.device)
         )
+        group_depth = self.filters.shape[3]
+        groups = geometry.images[3] // group_depth
+        group_channels = self.channels.count // groups
+        # Compiling for a CPU is slow, so it unrolls less.
+        most_unrolled = 16 // pixels if schedule.device.is_gpu else 2
+        numbers: dict[str, int | Divisor] = {
+            **geometry.sizes_by_pixel(),
+            **self.channels.sizes(4),
+            "vectors": Divisor.of(vectors),
+            "group_depth": group_depth,
+            "group_channels": Divisor.of(group_channels),
+        }
+        fields, sizes = as_argument(numbers, self.has_fixed_sizes(schedule.device))
         defines = {
             **self.channels.defines(4),
-            **as_defines(self.channels.sizes(4)),
-            **geometry.defines(),
+            **geometry.window_defines(),
+            **fields,
             "WEIGHT": "float4" if self.channels.floats else "short4",
-            "GROUPS": geometry.images[3] // self.filters.shape[3],
+            "GROUPED": groups > 1,
+            "VECTORS_SPAN_GROUPS": group_channels % 4 > 0,
             "TRANSPOSED": geometry.transposed,
             "PIXELS": pixels,
-            "DEPTH_UNROLLING": f'_Pragma("unroll {16 // pixels}")' if schedule.device.is_gpu else "",
+            "SINGLE_STEP": group_depth <= most_unrolled,
+            "STEP_DEPTH": min(group_depth, most_unrolled),
+            "LEAVES_DEPTH": group_depth > most_unrolled and group_depth % most_unrolled > 0,
         }
         packed_size = self.filters[0].size * vectors * (16 if self.channels.floats else 8)
         arguments: list[Argument] = [
@@ -40,8 +56,8 @@ class DirectConvolution(Convolution):
             np.int32(self.channels.source.offset),
             self.packed((), packed_size, self._pack),
             self.channels.terms(4),
-            np.uint32(geometry.pixels),
+            sizes,
             self.channels.scaling.argument(),
         ]
         items, group = ceil_div(geometry.pixels, pixels) * vectors, group_size(schedule.device)
-        return Launch("direct", defines, arguments, items, group, ("channels",), f"{pixels}x4")
+        return Launch("direct", defines, arguments, items, group, ("channels", "sizes"), f"{pixels}x4")

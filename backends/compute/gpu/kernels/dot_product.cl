@@ -1,8 +1,8 @@
 // 8-bit convolution for any device. A work item makes VECTOR channels of PIXELS pixels.
 
 KERNEL dot_product(global const uchar *restrict input, global const uchar *restrict fill,
-                   global const uint4 *restrict weights, global const int *restrict terms, const Sizes given_sizes,
-                   const Scaling scaling, KERNEL_PARAMETERS) {
+                   global const uint4 *restrict weights, global const int *restrict terms,
+                   const Sizes given_sizes, const Scaling scaling, KERNEL_PARAMETERS) {
     const Sizes sizes = SIZES;
     const uint item = ITEM_NUMBER, vector = remainder_of(item, sizes.vectors);
     const uint channel = vector * VECTOR, first = quotient(item, sizes.vectors) * PIXELS;

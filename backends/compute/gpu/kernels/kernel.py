@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends import compute as acl
-from armnn_py.backends.compute.gpu.kernels.sizes import as_defines
+from armnn_py.backends.compute.gpu.kernels.sizes import Divisor, as_defines
 from armnn_py.backends.compute.gpu.launch import Defines
 from armnn_py.backends.compute.gpu.schedule import Schedule
 from armnn_py.numerics.encoding import Shape
@@ -86,3 +86,12 @@ class Geometry(NamedTuple):
 
     def defines(self) -> Defines:
         return as_defines(self.sizes())
+
+    def window_defines(self) -> Defines:
+        """The window's size and strides, which shape a kernel's loops."""
+        return {name: size for name, size in self.defines().items() if name.startswith(("WINDOW", "STRIDE"))}
+
+    def sizes_by_pixel(self) -> dict[str, int | Divisor]:
+        """For a kernel that finds an output pixel's place from its number."""
+        height, width = map(Divisor.of, self.output)
+        return {**self.sizes(), "pixels": self.pixels, "output_height": height, "output_width": width}

@@ -52,14 +52,11 @@ class PatchConvolution(WordConvolution):
         return by_item.swapaxes(1, 2)
 
     def _sizes(self, geometry: Geometry, tile: tiles.ProductTile) -> dict[str, int | Divisor]:
-        (height, width), layout = geometry.output, tile.layout
+        layout = tile.layout
         return {
-            **geometry.sizes(),
+            **geometry.sizes_by_pixel(),
             **self.channels.sizes(layout.vector * layout.lanes),
             **tile.sizes,
-            "pixels": geometry.pixels,
-            "output_height": Divisor.of(height),
-            "output_width": Divisor.of(width),
             "pieces_per_tap": Divisor.of(geometry.images[3] // (4 * layout.words)),
         }
 

@@ -23,8 +23,9 @@ FUNCTION void multiply_step(int4 sums[TILES][ROW_TILES], const uint *filters, ui
 }
 
 // Runs past the last all take one run of zero weights, so their inputs may be anything valid.
-FUNCTION void multiply_run(int4 sums[TILES][ROW_TILES], uint run, const Patch *patches, global const uchar *input,
-                           global const uchar *fill, global const uint4 *weights, const Sizes *sizes) {
+FUNCTION void multiply_run(int4 sums[TILES][ROW_TILES], uint run, const Patch *patches,
+                           global const uchar *input, global const uchar *fill, global const uint4 *weights,
+                           const Sizes *sizes) {
     const uint first_step = min(run, sizes->runs) * RUN_STEPS, member = get_local_id(0) % 4;
     const Piece piece = piece_of(min(4 * first_step + member, sizes->last_start), sizes);
     global const uchar *starts[TILES];

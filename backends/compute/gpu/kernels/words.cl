@@ -8,7 +8,8 @@
 // starts once the member before has finished, unless it says itself where all of its work items AWAIT_INPUTS.
 #ifdef CHAINED
 #define KERNEL FUNCTION void
-#define KERNEL_PARAMETERS EPILOGUE_PARAMETERS, const uint GROUP_NUMBER, local void *scratch, const Awaited awaited
+#define KERNEL_PARAMETERS \
+    EPILOGUE_PARAMETERS, const uint GROUP_NUMBER, local void *scratch, const Awaited awaited
 #define AWAIT_INPUTS await_member(awaited)
 #define DECLARE_SHARED local Shared *shared = scratch
 #else
