@@ -15,4 +15,4 @@ class GpuAcc(AcceleratedBackend):
 
     def __init__(self, threads: int | None = None, device: DeviceChoice = None) -> None:
         super().__init__(threads)
-        self.engine = GpuEngine(device)
+        self.engine = GpuEngine(device, threads)

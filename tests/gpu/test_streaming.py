@@ -116,6 +116,14 @@ def test_the_device_quantizes_where_generated_code_may_not_run(monkeypatch, sent
     assert not sent
 
 
+def test_a_model_with_one_thread_sends_its_input_alone(monkeypatch, sent):
+    monkeypatch.setattr(streaming, "_inbox", lambda number: pytest.fail("a second thread was asked for"))
+    sketch = Sketch()
+    model = armnn_py.load(sketch.finish(sketch.quantize(sketch.input((FEWEST_FLOATS,)))), ["GpuAcc"], 1)
+    model.run(random_inputs(model))
+    assert sent == ["float32"]
+
+
 def test_a_profile_has_the_quantization_of_a_large_input():
     sketch = Sketch()
     model = armnn_py.load(sketch.finish(sketch.quantize(sketch.input((FEWEST_FLOATS,)))), ["GpuAcc"])

@@ -123,15 +123,14 @@ def _help(inbox: SimpleQueue[_Job]) -> None:
 
 
 @cache
-def _inboxes() -> list[SimpleQueue[_Job]]:
-    """Of threads that last as long as the process.
+def _inbox(number: int) -> SimpleQueue[_Job]:
+    """Of a thread that lasts as long as the process.
 
     An executor's threads wake one after another, and its futures keep Python's lock from the caller.
     """
-    inboxes: list[SimpleQueue[_Job]] = [SimpleQueue() for _ in range(usable_threads(None) - 1)]
-    for inbox in inboxes:
-        Thread(target=_help, args=(inbox,), name="armnn-py copier", daemon=True).start()
-    return inboxes
+    inbox: SimpleQueue[_Job] = SimpleQueue()
+    Thread(target=_help, args=(inbox,), name=f"armnn-py copier {number}", daemon=True).start()
+    return inbox
 
 
 def _quantizing_kernel(workload: Workload) -> tuple[Kernel, list[int]]:
@@ -148,8 +147,9 @@ def _quantizing_kernel(workload: Workload) -> tuple[Kernel, list[int]]:
 class Streamer:
     """Copies bytes, or runs a `quantization` from float32 to bytes."""
 
-    def __init__(self, quantization: Workload | None = None) -> None:
+    def __init__(self, quantization: Workload | None = None, threads: int | None = None) -> None:
         self._quantization = quantization
+        self._inboxes = [_inbox(number) for number in range(1, usable_threads(threads))]
         kernel, operands = _quantizing_kernel(quantization) if quantization else (CopyChunks(), [])
         (self._compiled,) = load_kernels([kernel], default_target()).values()
         self.function: Callable[[int], None] = NativeFunction(self._compiled.address)
@@ -164,7 +164,7 @@ class Streamer:
         job = _Job(self, output, source)
         starts = range(0, output.size, job.part_size)
         try:
-            for inbox in _inboxes()[: len(starts)]:
+            for inbox in self._inboxes[: len(starts)]:
                 inbox.put(job)
             if job.native_size < output.size:
                 output[job.native_size :] = self._in_numpy(source[job.native_size :])

@@ -24,8 +24,9 @@ def _check_sizes(workload: acl.Workload) -> None:
 
 
 class GpuEngine:
-    def __init__(self, device: DeviceChoice = None) -> None:
-        self.device = open_device(device)
+    def __init__(self, device: DeviceChoice = None, threads: int | None = None) -> None:
+        """`threads` of the host send large inputs."""
+        self.device, self._threads = open_device(device), threads
         self._constants = Constants(self.device)
 
     def choose(self, workload: acl.Workload) -> Choice:
@@ -72,4 +73,6 @@ class GpuEngine:
                 with blame(workload.name or type(workload.function).__name__):
                     kernel_for(workload).schedule(schedule)
         results = list(zip(schedule.results(outputs), outputs))
-        return GpuProgram(self._constants, schedule.launches, schedule.inputs, results, schedule.arrivals)
+        return GpuProgram(
+            self._constants, schedule.launches, schedule.inputs, results, schedule.arrivals, self._threads
+        )

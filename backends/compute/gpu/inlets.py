@@ -20,19 +20,19 @@ if TYPE_CHECKING:
 Buffers = dict[Storage, Buffer]
 
 
-def _streamer(quantization: acl.Workload | None = None) -> "Streamer | None":
-    """None in a process that may not run generated code."""
-    from armnn_py.backends.compute.cpu.streaming import Streamer
-
-    try:
-        return Streamer(quantization)
-    except BackendError:
-        return None
-
-
 class Inlet:
-    def __init__(self, device: Device, storage: Storage) -> None:
-        self._device, self._storage, self._size = device, storage, storage.size
+    def __init__(self, device: Device, storage: Storage, threads: int | None) -> None:
+        self._device, self._threads = device, threads
+        self._storage, self._size = storage, storage.size
+
+    def _streamer(self, quantization: acl.Workload | None = None) -> "Streamer | None":
+        """None in a process that may not run generated code."""
+        from armnn_py.backends.compute.cpu.streaming import Streamer
+
+        try:
+            return Streamer(quantization, self._threads)
+        except BackendError:
+            return None
 
     @cached_property
     def _staging(self) -> Staging:
@@ -40,7 +40,7 @@ class Inlet:
 
     @cached_property
     def _copier(self) -> "Streamer | None":
-        return _streamer() if self._size >= FEWEST_STREAMED_BYTES else None
+        return self._streamer() if self._size >= FEWEST_STREAMED_BYTES else None
 
     def _check_size(self, array: Any) -> None:
         if array.nbytes != self._size:
@@ -62,8 +62,8 @@ class Inlet:
 class QuantizingInlet(Inlet):
     """Also starts the launches that read its input, since they depend on who has quantized it."""
 
-    def __init__(self, constants: Constants, arrival: Arrival) -> None:
-        super().__init__(constants.device, arrival.from_floats.source)
+    def __init__(self, constants: Constants, arrival: Arrival, threads: int | None) -> None:
+        super().__init__(constants.device, arrival.from_floats.source, threads)
         self._arrival = arrival
         self._from_floats, self._from_bytes = (
             Commands(constants, route.launches, [route.source, *arrival.results])
@@ -76,7 +76,7 @@ class QuantizingInlet(Inlet):
 
     @cached_property
     def _quantizer(self) -> "Streamer | None":
-        return _streamer(self._arrival.quantization)
+        return self._streamer(self._arrival.quantization)
 
     def receive(self, array: Any, buffers: Buffers) -> None:
         if isinstance(array, DeviceArray) or not self._quantizer:

@@ -41,9 +41,10 @@ class GpuProgram:
         inputs: Sequence[Storage],
         outputs: Sequence[tuple[Storage, acl.Tensor]],
         arrivals: Mapping[Storage, Arrival],
+        threads: int | None,
     ) -> None:
         driver_guard.protect(self)
-        self.launches = launches
+        self.launches, self._threads = launches, threads
         self._device, self._constants, self._inputs = constants.device, constants, inputs
         self._outputs = [
             (storage, tensor.info.shape, tensor.info.encoding.dtype) for storage, tensor in outputs
@@ -61,9 +62,9 @@ class GpuProgram:
         build_all(self._device, [*firsts, *joined])
         self.commands = Commands(constants, joined, self._edges)
         self._inlets = [
-            QuantizingInlet(constants, arrivals[storage])
+            QuantizingInlet(constants, arrivals[storage], threads)
             if storage in arrivals
-            else Inlet(self._device, storage)
+            else Inlet(self._device, storage, threads)
             for storage in inputs
         ]
         self._lock = threading.Lock()
@@ -104,7 +105,7 @@ class GpuProgram:
         """
         commands = Commands(self._constants, self.launches, self._edges)
         with device_errors("profile the model"), self._lock:
-            inlets = [Inlet(self._device, storage) for storage in self._inputs]
+            inlets = [Inlet(self._device, storage, self._threads) for storage in self._inputs]
             commands.bind(buffers := self._edge_buffers(inlets, arrays))
             self._device.queue.finish()
             queue = cl.CommandQueue(
