@@ -38,7 +38,7 @@ def load(
     """Load a TFLite or ONNX model, from a path or from bytes, or a Network.
 
     backends: each layer goes to the first of these that accepts it.
-    threads: how many the CPU kernels may use; None lets us choose.
+    threads: how many may run the CPU kernels, or send large inputs to a GPU; None lets us choose.
     signature: which of a TFLite file's signatures to run.
     shapes: input shapes by name, in place of the file's; None marks a dimension that may change.
     batch: run this many samples at once, even if the file says 1.
