@@ -44,6 +44,9 @@ class BinaryOperation(Enum):
     Min = Minimum
 
 
+SUMS = (BinaryOperation.Add, BinaryOperation.Sub)
+
+
 def _divisor(values: Array) -> Array:
     if is_integer(values.dtype) and not values.all():
         raise ValueError("integer division by zero")
@@ -120,6 +123,14 @@ class FixedPointAddition(NamedTuple):
         return self.left.apply(left.centered() << self.headroom), self.right.apply(
             right.centered() << self.headroom
         )
+
+
+def sum_factors(
+    operation: BinaryOperation, left: Encoding, right: Encoding, output: Encoding
+) -> tuple[float, float]:
+    """The output's steps for one step of each side, for an operation among `SUMS`."""
+    sign = -1 if operation is BinaryOperation.Sub else 1
+    return float(left.scale) / float(output.scale), sign * float(right.scale) / float(output.scale)
 
 
 def multiplication_requantization(

@@ -149,11 +149,11 @@ class Streamer:
 
     def __init__(self, quantization: Workload | None = None, threads: int | None = None) -> None:
         self._quantization = quantization
-        self._inboxes = [_inbox(number) for number in range(1, usable_threads(threads))]
         kernel, operands = _quantizing_kernel(quantization) if quantization else (CopyChunks(), [])
         (self._compiled,) = load_kernels([kernel], default_target()).values()
         self.function: Callable[[int], None] = NativeFunction(self._compiled.address)
         self.operands: Sequence[int] = operands
+        self._inboxes = [_inbox(number) for number in range(1, usable_threads(threads))]
 
     def _in_numpy(self, source: Array) -> Array:
         return self._quantization.evaluate([source])[0].view(np.uint8) if self._quantization else source

@@ -13,7 +13,7 @@ from armnn_py.backends.compute.gpu.launch import Argument, ByValue, Defines, c_t
 from armnn_py.backends.compute.gpu.linear_sums import fit_linear_sum
 from armnn_py.backends.compute.gpu.scaling import Scaling
 from armnn_py.numerics import tabulation
-from armnn_py.numerics.binary import BinaryOperation, FixedPointAddition
+from armnn_py.numerics.binary import SUMS, FixedPointAddition, sum_factors
 from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.quantization import Rounding
 
@@ -28,7 +28,6 @@ UNARY_FUNCTIONS = (
     acl.CastLayer,
     acl.LookupLayer,
 )
-_SIGNS = {BinaryOperation.Add: 1, BinaryOperation.Sub: -1}
 
 
 def dtype_of(tensor: acl.Tensor) -> DType:
@@ -89,11 +88,10 @@ class Combination(NamedTuple):
         lefts, rights = _every_pattern(left.dtype), _every_pattern(right.dtype)
         (pairs,) = workload.evaluate([lefts[:, None], rights[None]])
         # A table serves any function of two bytes, but sums are common enough to earn their arithmetic.
-        sign = _SIGNS.get(function.op)
-        if not (sign and all(each.is_quantized and each.dtype.itemsize == 1 for each in encodings)):
+        is_sum = function.op in SUMS
+        if not (is_sum and all(each.is_quantized and each.dtype.itemsize == 1 for each in encodings)):
             return cls("combine_by_table", name, output.dtype, pairs=pairs)
-        factors = float(left.scale) / float(output.scale), sign * float(right.scale) / float(output.scale)
-        if linear := fit_linear_sum(lefts, rights, pairs, factors):
+        if linear := fit_linear_sum(lefts, rights, pairs, sum_factors(function.op, left, right, output)):
             sides = (Scaling(multiplier=linear.left), Scaling(multiplier=linear.right))
             result = Scaling(shift=-linear.shift, low=linear.low, high=linear.high)
             return cls("combine_linear", name, output.dtype, *sides, result, addend=linear.addend)

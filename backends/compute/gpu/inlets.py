@@ -22,8 +22,7 @@ Buffers = dict[Storage, Buffer]
 
 class Inlet:
     def __init__(self, device: Device, storage: Storage, threads: int | None) -> None:
-        self._device, self._threads = device, threads
-        self._storage, self._size = storage, storage.size
+        self._device, self._storage, self._threads = device, storage, threads
 
     def _streamer(self, quantization: acl.Workload | None = None) -> "Streamer | None":
         """None in a process that may not run generated code."""
@@ -36,15 +35,15 @@ class Inlet:
 
     @cached_property
     def _staging(self) -> Staging:
-        return Staging(self._device, self._size)
+        return Staging(self._device, self._storage.size)
 
     @cached_property
     def _copier(self) -> "Streamer | None":
-        return self._streamer() if self._size >= FEWEST_STREAMED_BYTES else None
+        return self._streamer() if self._storage.size >= FEWEST_STREAMED_BYTES else None
 
     def _check_size(self, array: Any) -> None:
-        if array.nbytes != self._size:
-            raise InputError(f"an input has {array.nbytes} bytes, expected {self._size}")
+        if array.nbytes != self._storage.size:
+            raise InputError(f"an input has {array.nbytes} bytes, expected {self._storage.size}")
 
     def _buffer_of(self, array: Any) -> Buffer:
         self._check_size(array)

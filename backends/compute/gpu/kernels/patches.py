@@ -30,7 +30,7 @@ def _with_paired_columns(geometry: Geometry) -> Geometry | None:
     return Geometry((count, height, width // 2, 2 * depth), geometry.output, paired, (top, ceil_div(left, 2)))
 
 
-def _window_defines(geometry: Geometry) -> Defines:
+def _patch_defines(geometry: Geometry) -> Defines:
     height, width = geometry.window.size
     return {
         "WINDOW_HEIGHT": height,
@@ -86,6 +86,6 @@ class PatchConvolution(WordConvolution):
             sizes,
             self.channels.scaling.argument(),
         ]
-        defines = {**defines, **tile.defines, **fields, **_window_defines(geometry)}
+        defines = {**defines, **tile.defines, **fields, **_patch_defines(geometry)}
         includes = ("dot", "channels", "sizes", "patches")
         return Launch(tile.kernel, defines, arguments, tile.items, tile.group, includes, tile.variant)

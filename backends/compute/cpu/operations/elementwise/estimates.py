@@ -13,10 +13,9 @@ from armnn_py.backends.compute.cpu.operations.finishing import unless_doubtful
 from armnn_py.backends.compute.cpu.operations.quantization.requantization import clamped, is_per_tensor
 from armnn_py.backends.compute.function import Workload
 from armnn_py.backends.compute.functions.elementwise import EltwiseLayer
-from armnn_py.numerics.binary import BinaryOperation
+from armnn_py.numerics.binary import SUMS, sum_factors
 from armnn_py.numerics.quantization import quantized_bounds
 
-_SIGNS = {BinaryOperation.Add: 1, BinaryOperation.Sub: -1}
 # In output steps, for factors of at most 1. ONNX rounds four float32 numbers of up to 255, 255, 510 and 510; TFLite
 # rounds three times, to units of 2**-19.
 _FORMAT_ERROR = 2.0**-13
@@ -29,12 +28,9 @@ def with_estimate(exact: Expression, function: EltwiseLayer, workload: Workload)
     left, right, output = (
         tensor.info.encoding for tensor in (workload.input(0), workload.input(1), workload.output)
     )
-    if function.op not in _SIGNS or not all(is_per_tensor(encoding, 1) for encoding in (left, right, output)):
+    if function.op not in SUMS or not all(is_per_tensor(encoding, 1) for encoding in (left, right, output)):
         return exact
-    factors = (
-        float(left.scale) / float(output.scale),
-        _SIGNS[function.op] * float(right.scale) / float(output.scale),
-    )
+    factors = sum_factors(function.op, left, right, output)
     largest = max(map(abs, factors))
     bits = 31 - int(510 * largest + 258).bit_length()
     if bits < 16:

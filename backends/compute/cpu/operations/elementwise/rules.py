@@ -49,6 +49,7 @@ from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.errors import Error
 from armnn_py.numerics.binary import (
     COMPARISONS,
+    SUMS,
     BinaryOperation,
     FixedPointAddition,
     multiplication_requantization,
@@ -232,7 +233,7 @@ def _fixed_point_binary(function: EltwiseLayer, workload: Workload, context: Con
     if function.op is BinaryOperation.Mul:
         finish, limit = multiplication_requantization(left, right, output, bounds), reach * reach
         total = call(arithmetic.multiply, *sides)
-    elif function.op in (BinaryOperation.Add, BinaryOperation.Sub):
+    elif function.op in SUMS:
         addition = FixedPointAddition.of(left, right, output, bounds)
         finish, limit = addition.finish, reach << addition.headroom
         terms = (
