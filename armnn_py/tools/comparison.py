@@ -66,6 +66,10 @@ def _shapes(arrays: Sequence[Array]) -> tuple[Shape, ...]:
     return tuple(array.shape for array in arrays)
 
 
+def _layer_results(graph: Graph) -> list[Tensor]:
+    return [tensor for layer in graph.layers for tensor in layer.outputs]
+
+
 def _opened(model: Model, graph: Graph, wanted: Sequence[Tensor]) -> Model:
     """Gives these tensors of an optimized graph, on the model's backends."""
     opened = replace(graph, outputs={str(number): tensor for number, tensor in enumerate(wanted)})
@@ -89,9 +93,7 @@ def _each_layer(model: Model, planner: Model) -> Callable[[Sequence[Array]], lis
     def results(plan: Plan, arrays: Sequence[Array]) -> Iterator[tuple[Layer, Operand]]:
         layers = plan.graph.layers
         if plan not in prepared:
-            prepared[plan] = _opened(
-                model, plan.graph, [tensor for layer in layers for tensor in layer.outputs]
-            )
+            prepared[plan] = _opened(model, plan.graph, _layer_results(plan.graph))
         return zip([layer for layer in layers for _ in layer.outputs], _outputs(prepared[plan], arrays))
 
     return lambda arrays: [pair for visit in _visits(planner, arrays) for pair in results(*visit)]
@@ -119,8 +121,7 @@ def _fused_fault(
 
 def _with_layers_apart(graph: Graph) -> Graph:
     """Each layer's result is both an output and, for the layers that read it, a further input."""
-    results = [tensor for layer in graph.layers for tensor in layer.outputs]
-    given = [*graph.inputs.values(), *results]
+    given = [*graph.inputs.values(), *_layer_results(graph)]
     layers = [replace(layer, outputs=[replace(tensor) for tensor in layer.outputs]) for layer in graph.layers]
     return replace(
         graph,
@@ -130,24 +131,33 @@ def _with_layers_apart(graph: Graph) -> Graph:
     )
 
 
-def _is_inherited(model: Model, other: Model, arrays: Sequence[Array]) -> bool:
-    """Whether `other` gives each layer's result from our inputs to that layer, and an ordinary run ends alike."""
-    visits = _visits(model, arrays)
-    if len(visits) != 1:
-        return False  # The results of one stage would not vouch for the model's outputs.
-    ((plan, given),) = visits
-    graph = plan.graph
-    tensors = [tensor for layer in graph.layers for tensor in layer.outputs]
-    kept = _outputs(_opened(model, graph, [*tensors, *graph.outputs.values()]), given)
-    ours, our_outputs = kept[: len(tensors)], kept[len(tensors) :]
-    apart = _with_layers_apart(graph)
-    on_their_own = _opened(other, apart, [tensor for layer in apart.layers for tensor in layer.outputs])
-    theirs = _outputs(on_their_own, [*given, *(result.array for result in ours)])
-    ordinary = _outputs(model, arrays)
-    pairs = [*zip(ours, theirs), *zip(ordinary, our_outputs)]
-    return len(ordinary) == len(our_outputs) and not any(
-        difference("", "", mine, wanted, None).diverges for mine, wanted in pairs
-    )
+def _inheritance(model: Model, other: Model) -> Callable[[Sequence[Array]], bool]:
+    """Tells whether `other` gives each layer's result from our inputs to that layer, and an ordinary run ends alike."""
+    prepared: WeakKeyDictionary[Plan, tuple[Model, Model]] = WeakKeyDictionary()
+
+    def is_inherited(arrays: Sequence[Array]) -> bool:
+        visits = _visits(model, arrays)
+        if len(visits) != 1:
+            return False  # The results of one stage would not vouch for the model's outputs.
+        ((plan, given),) = visits
+        graph, tensors = plan.graph, _layer_results(plan.graph)
+        if plan not in prepared:
+            apart = _with_layers_apart(graph)
+            prepared[plan] = (
+                _opened(model, graph, [*tensors, *graph.outputs.values()]),
+                _opened(other, apart, _layer_results(apart)),
+            )
+        together, on_their_own = prepared[plan]
+        kept = _outputs(together, given)
+        ours, our_outputs = kept[: len(tensors)], kept[len(tensors) :]
+        theirs = _outputs(on_their_own, [*given, *(result.array for result in ours)])
+        ordinary = _outputs(model, arrays)
+        pairs = [*zip(ours, theirs), *zip(ordinary, our_outputs)]
+        return len(ordinary) == len(our_outputs) and not any(
+            difference("", "", mine, wanted, None).diverges for mine, wanted in pairs
+        )
+
+    return is_inherited
 
 
 def against_backends(
@@ -159,6 +169,7 @@ def against_backends(
         backends=backends, device=model.options.device if "GpuAcc" in backends else None
     )
     our_layers, their_layers = _each_layer(model, model), _each_layer(other, model)
+    is_inherited = _inheritance(model, other)
 
     def compare(inputs: Inputs) -> Comparison:
         arrays = model.arrange(inputs)
@@ -171,7 +182,7 @@ def against_backends(
             return result
         if result.first_divergent not in result.outputs:
             # With a threshold of the user's own, the growth of the error is what is being checked.
-            return result._replace(is_inherited=min_snr_db is None and _is_inherited(model, other, arrays))
+            return result._replace(is_inherited=min_snr_db is None and is_inherited(arrays))
         faults = (
             _fused_fault([model, other], plan.graph, given, min_snr_db)
             for plan, given in _visits(model, arrays)
