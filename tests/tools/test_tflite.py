@@ -171,7 +171,7 @@ def test_arms_delegate_chooses_our_backends():
         ("backends", "CpuFast"),
         ("debug-data", "true"),
         ("number-of-threads", "-1"),
-        ("x", 0),
+        ("no-such-option", 0),
     ):
         with pytest.raises(ValueError, match=name):
             load_delegate("libarmnnDelegate.so", {name: value})
