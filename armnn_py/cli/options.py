@@ -8,6 +8,7 @@ from pathlib import Path
 
 from armnn_py.errors import InputError, UnsupportedError, unknown_name
 from armnn_py.graph.limits import Limits
+from armnn_py.graph.tensor_shape import labelled, with_named_sizes
 from armnn_py.runtime.loading import load
 from armnn_py.runtime.model import Model
 from armnn_py.runtime.options import DEFAULT_BACKENDS, Options
@@ -127,12 +128,10 @@ def _declared_shapes(options: argparse.Namespace) -> dict[str, list[int | str | 
 
     def parse() -> dict[str, list[int | str | None]]:
         graph = source.parse(Limits())
-        shapes = {}
-        for name, tensor in graph.inputs.items():
-            axis_names = dict(enumerate(graph.dimension_names.get(name, ())))
-            sizes = enumerate(tensor.info.shape)
-            shapes[name] = [axis_names.get(axis) if size is None else size for axis, size in sizes]
-        return shapes
+        return {
+            name: labelled(tensor.info.shape, graph.dimension_names.get(name, ()))
+            for name, tensor in graph.inputs.items()
+        }
 
     return remembered(source, Options(), "declared-shapes", parse)
 
@@ -145,11 +144,7 @@ def _shapes_with_sizes(
     for name in sizes:
         if name not in known:
             raise unknown_name("free size", name, known)
-    return {
-        name: tuple(sizes.get(size) if isinstance(size, str) else size for size in shape)
-        for name, shape in declared.items()
-        if not sizes.keys().isdisjoint(shape)
-    }
+    return with_named_sizes(declared, sizes)
 
 
 def named_shapes(options: argparse.Namespace) -> Shapes:

@@ -2,8 +2,9 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
+from itertools import zip_longest
 from typing import Any
 
 from armnn_py.errors import ModelError
@@ -84,3 +85,19 @@ class _UnspecifiedShape(TensorShape):
 
 
 _UNSPECIFIED = _UnspecifiedShape()
+
+
+def labelled(shape: Sequence[int | None], names: Sequence[str | None]) -> list[int | str | None]:
+    """With each free size as its name, if it has one."""
+    return [name if size is None else size for size, name in zip_longest(shape, names[: len(shape)])]
+
+
+def with_named_sizes(
+    declared: Mapping[str, Sequence[int | str | None]], sizes: Mapping[str, int]
+) -> dict[str, tuple[int | None, ...]]:
+    """The `labelled` shapes that have one of the named sizes, with those filled in. Other free sizes stay free."""
+    return {
+        name: tuple(sizes.get(size) if isinstance(size, str) else size for size in shape)
+        for name, shape in declared.items()
+        if not sizes.keys().isdisjoint(shape)
+    }

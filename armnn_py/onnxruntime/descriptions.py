@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from armnn_py.graph.data_type import Container
 from armnn_py.graph.graph import Metadata
 from armnn_py.graph.tensor_info import TensorInfo
+from armnn_py.graph.tensor_shape import labelled
 
 # Asking the onnx package would take longer than loading a model from the disk cache.
 _ONNX_NAMES = {"float32": "float", "float64": "double", "object": "string", "float8_e8m0fnu": "float8e8m0"}
@@ -26,8 +26,7 @@ def type_string(dtype: np.dtype[Any], containers: tuple[Container, ...] = ()) ->
 class NodeArg:
     def __init__(self, name: str, info: TensorInfo, dimension_names: tuple[str | None, ...]) -> None:
         self.name, self.type = name, type_string(info.data_type.dtype, info.containers)
-        named_sizes = zip_longest(info.shape, dimension_names[: len(info.shape)])
-        self._shape = [label if size is None else size for size, label in named_sizes]
+        self._shape = labelled(info.shape, dimension_names)
 
     @property
     def shape(self) -> list[int | str | None]:

@@ -12,6 +12,7 @@ import numpy as np
 
 import armnn_py
 from armnn_py.errors import Error, InputError, unknown_name
+from armnn_py.graph.tensor_shape import with_named_sizes
 from armnn_py.onnxruntime.descriptions import ModelMetadata, NodeArg, node_args
 from armnn_py.onnxruntime.environment import CPU_PROVIDER, session_defaults
 from armnn_py.onnxruntime.errors import DamagedModel, Fail, FailedRun, NoSuchFile, Unsupported, compatible
@@ -44,11 +45,8 @@ def _load_keywords(options: SessionOptions, keywords: Mapping[str, Any]) -> dict
 
 
 def _with_dimensions_fixed(model: "Model", sizes: Mapping[str, int]) -> "Model":
-    shapes = {
-        each.name: [sizes.get(size) if isinstance(size, str) else size for size in each.shape]
-        for each in node_args(model.inputs, model.dimension_names)
-        if not sizes.keys().isdisjoint(each.shape)
-    }
+    declared = {each.name: each.shape for each in node_args(model.inputs, model.dimension_names)}
+    shapes = with_named_sizes(declared, sizes)
     return model.with_options(shapes={**model.options.shapes, **shapes}) if shapes else model
 
 

@@ -91,6 +91,11 @@ class Slice(Movement):
         return self.ranges[0] == Span(source[0])
 
 
+def slice_along(source: Shape, axis: int, taken: Span) -> Slice:
+    axis = positive_axis(axis, len(source))
+    return Slice(tuple(taken if index == axis else Span(size) for index, size in enumerate(source)))
+
+
 @dataclass(frozen=True)
 class BroadcastTo(Movement):
     shape: Shape

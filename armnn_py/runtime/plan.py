@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from armnn_py.backends.compute.cpu.kernel import constant
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.interface import Backend
 from armnn_py.errors import ModelError, blame
 from armnn_py.graph.graph import Graph

@@ -21,9 +21,10 @@ from armnn_py.backends.compute.cpu.execution.arena import Arena
 from armnn_py.backends.compute.cpu.execution.workers import BOARD_FIELDS, NativeFunction
 from armnn_py.backends.compute.cpu.execution.workspace import Workspace
 from armnn_py.backends.compute.cpu.inspection import LinkedRunner
-from armnn_py.backends.compute.cpu.kernel import OVERREAD, Fault, Flag, Scratch, Table, address_of, constant
+from armnn_py.backends.compute.cpu.kernel import Fault, Flag, Scratch, Table
 from armnn_py.backends.compute.cpu.linking.job import Job
 from armnn_py.backends.compute.cpu.linking.schedule import InConstant, Place
+from armnn_py.backends.compute.cpu.memory import OVERREAD, address_of, constant
 from armnn_py.backends.compute.cpu.processor import FAST_MATH_TARGETS
 from armnn_py.backends.compute.cpu.program import Word
 from armnn_py.backends.compute.cpu.targets import default_target, host_targets, target_for

@@ -6,7 +6,7 @@ import pytest
 import armnn_py
 from armnn_py.backends import gpu
 from armnn_py.backends.compute.cpu import streaming
-from armnn_py.backends.compute.cpu.kernel import aligned_zeros
+from armnn_py.backends.compute.cpu.memory import aligned_zeros
 from armnn_py.backends.compute.cpu.streaming import CHUNK_BYTES, PART_BYTES, Streamer
 from armnn_py.backends.compute.cpu.targets import host_targets
 from armnn_py.backends.compute.gpu.arrivals import FEWEST_STREAMED_BYTES

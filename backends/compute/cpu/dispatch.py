@@ -20,7 +20,8 @@ from dataclasses import dataclass
 from armnn_py.backends.compute.cpu.execution.workers import BOARD_FIELDS
 from armnn_py.backends.compute.cpu.ir.emitter import ARGUMENT_BYTES, Emitter
 from armnn_py.backends.compute.cpu.ir.values import I64, POINTER, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel
+from armnn_py.backends.compute.cpu.kernel import Kernel
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 
 JOB_FIELDS = (
     *("board", "phases", "phase_count", "progress", "threads", "phases_before"),

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.ir.values import Value
-from armnn_py.backends.compute.cpu.kernel import Argument, constant
+from armnn_py.backends.compute.cpu.kernel import Argument
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array
 

@@ -10,9 +10,9 @@ from armnn_py.backends.compute.cpu.compiler import emit_assembly, emit_ir, symbo
 from armnn_py.backends.compute.cpu.execution.arena import Arena
 from armnn_py.backends.compute.cpu.execution.runner import Runner
 from armnn_py.backends.compute.cpu.execution.workspace import BriefFunction
-from armnn_py.backends.compute.cpu.kernel import constant
 from armnn_py.backends.compute.cpu.linking.job import Job
 from armnn_py.backends.compute.cpu.linking.schedule import Schedule
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.program import WORD_BYTES, Word
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.backends.compute.profiling import KernelTime, ListingForm

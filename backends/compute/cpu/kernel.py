@@ -16,11 +16,6 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.memory import CACHE_LINE as CACHE_LINE
-from armnn_py.backends.compute.cpu.memory import OVERREAD as OVERREAD
-from armnn_py.backends.compute.cpu.memory import address_of as address_of
-from armnn_py.backends.compute.cpu.memory import aligned_zeros as aligned_zeros
-from armnn_py.backends.compute.cpu.memory import constant as constant
 from armnn_py.backends.compute.tensor_info import Tensor
 from armnn_py.numerics.encoding import Array, Encoding
 from armnn_py.numerics.sizes import identity_of

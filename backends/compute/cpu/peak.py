@@ -12,7 +12,8 @@ from armnn_py.backends.compute.cpu.compiler import load_kernels
 from armnn_py.backends.compute.cpu.execution.workers import NativeFunction
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import joined
-from armnn_py.backends.compute.cpu.kernel import Kernel, address_of, aligned_zeros, constant
+from armnn_py.backends.compute.cpu.kernel import Kernel
+from armnn_py.backends.compute.cpu.memory import address_of, aligned_zeros, constant
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Products, Tile
 from armnn_py.backends.compute.cpu.targets import default_target
 

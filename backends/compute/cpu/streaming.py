@@ -19,7 +19,8 @@ from armnn_py.backends.compute.cpu.execution.workers import NativeFunction
 from armnn_py.backends.compute.cpu.expressions import FLIPPED_BYTES, Access, Finish, Read, bind_finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import I32, I64, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Kernel, address_of, float_word, storage_shift
+from armnn_py.backends.compute.cpu.kernel import Kernel, float_word, storage_shift
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE, address_of
 from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.operations.quantization.requantization import encode
 from armnn_py.backends.compute.cpu.targets import default_target

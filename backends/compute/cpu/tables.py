@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Table, TablePart, aligned_zeros, constant
+from armnn_py.backends.compute.cpu.kernel import Table, TablePart
+from armnn_py.backends.compute.cpu.memory import aligned_zeros, constant
 from armnn_py.graph.limits import current_limits
 from armnn_py.numerics.encoding import Array
 from armnn_py.numerics.sizes import current_symbols, is_symbolic

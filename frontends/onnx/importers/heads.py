@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from armnn_py.frontends.onnx.builder import INT32, Builder, integers
-from armnn_py.frontends.onnx.importers.shapes import slice_along
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.tensor_info import TensorInfo
@@ -18,7 +17,7 @@ from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.spans import Span
 from armnn_py.operators.attention import HEADS_FIRST, SWAP_HEADS, Attention
 from armnn_py.operators.indexing import Gather
-from armnn_py.operators.movement import Concat, Pad, Reshape, Transpose
+from armnn_py.operators.movement import Concat, Pad, Reshape, Transpose, slice_along
 from armnn_py.operators.operator import Operator
 from armnn_py.operators.rotary import RotaryEmbedding
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from armnn_py.frontends.onnx.builder import FLOAT32, Builder, integers
 from armnn_py.frontends.onnx.importers.contributed import contributed
-from armnn_py.frontends.onnx.importers.shapes import slice_along
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.graph import Tensor
 from armnn_py.graph.limits import current_limits
@@ -21,7 +20,7 @@ from armnn_py.numerics.spans import Span
 from armnn_py.operators.blockwise import BlockwiseDense, BlockwiseGather
 from armnn_py.operators.checks import check_one_float_type
 from armnn_py.operators.indexing import Gather
-from armnn_py.operators.movement import BroadcastTo, Pad
+from armnn_py.operators.movement import BroadcastTo, Pad, slice_along
 from armnn_py.operators.weighted import FullyConnected
 
 _SMALLEST_BLOCK = 16

@@ -8,7 +8,6 @@ from armnn_py.frontends.onnx.builder import BOOLEAN, INT32, Builder
 from armnn_py.frontends.onnx.importers import heads
 from armnn_py.frontends.onnx.importers.contributed import contributed
 from armnn_py.frontends.onnx.importers.microsoft_weights import scaled_product
-from armnn_py.frontends.onnx.importers.shapes import slice_along
 from armnn_py.frontends.onnx.importers.weighted import matrix_product
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.graph import Tensor
@@ -17,7 +16,7 @@ from armnn_py.numerics.encoding import Shape
 from armnn_py.numerics.spans import Span
 from armnn_py.operators.attention import Attention
 from armnn_py.operators.elementwise import ElementwiseBinary, Select
-from armnn_py.operators.movement import Concat, Reshape, Slice
+from armnn_py.operators.movement import Concat, Reshape, Slice, slice_along
 from armnn_py.operators.ordering import Range
 
 _SHARED_ATTRIBUTES = {"num_heads": int, "scale": 0.0, "mask_filter_value": -10000.0, "unidirectional": 0}

@@ -8,7 +8,6 @@ from onnx import AttributeProto
 
 from armnn_py.frontends.onnx.builder import BOOLEAN, INT32, Builder
 from armnn_py.frontends.onnx.importers.contributed import contributed
-from armnn_py.frontends.onnx.importers.shapes import slice_along
 from armnn_py.frontends.onnx.importers.weighted import convolution, gemm, matrix_product
 from armnn_py.frontends.onnx.node import Node
 from armnn_py.graph.graph import Tensor
@@ -22,7 +21,7 @@ from armnn_py.numerics.unary import ActivationFunction
 from armnn_py.operators.elementwise import Select
 from armnn_py.operators.indexing import Gather
 from armnn_py.operators.layer_normalization import LayerNormalization
-from armnn_py.operators.movement import Slice
+from armnn_py.operators.movement import Slice, slice_along
 from armnn_py.operators.ordering import Range
 from armnn_py.operators.reducing import Reduce
 

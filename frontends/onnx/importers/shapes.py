@@ -17,7 +17,7 @@ from armnn_py.numerics.reduction import ReduceOperation, positive_axis
 from armnn_py.numerics.shapes import broadcast_shapes, ceil_div
 from armnn_py.numerics.spans import Span
 from armnn_py.numerics.windows import Pads
-from armnn_py.operators.movement import BroadcastTo, Concat, Pad, Reshape, Slice
+from armnn_py.operators.movement import BroadcastTo, Concat, Pad, Reshape, Slice, slice_along
 from armnn_py.operators.operator import Operator
 from armnn_py.operators.reducing import Reduce, Softmax
 
@@ -190,11 +190,6 @@ def slice_(build: Builder, node: Node) -> Tensor:
         node.parameter(index, name) for index, name in enumerate(("starts", "ends", "axes", "steps"), 1)
     ]
     return build.defer("Slice", _slice, [node.moved()], parameters)
-
-
-def slice_along(source: Shape, axis: int, taken: Span) -> Slice:
-    axis = positive_axis(axis, len(source))
-    return Slice(tuple(taken if index == axis else Span(size) for index, size in enumerate(source)))
 
 
 def reversed_along(build: Builder, source: Tensor, axis: int) -> Tensor:

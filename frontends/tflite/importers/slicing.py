@@ -10,7 +10,7 @@ from armnn_py.numerics.encoding import Array, Shape
 from armnn_py.numerics.movement import split_part
 from armnn_py.numerics.reduction import positive_axes, positive_axis
 from armnn_py.numerics.spans import Span
-from armnn_py.operators.movement import Reshape, Slice
+from armnn_py.operators.movement import Reshape, Slice, slice_along
 
 
 def _slice(shape: Shape, begin: Array, sizes: Array) -> Slice:
@@ -89,16 +89,11 @@ def _strided_slice(node: Node) -> None:
         node.move(slicing, *inputs)
 
 
-def _along(shape: Shape, axis: int, taken: Span) -> Slice:
-    axis = positive_axis(axis, len(shape))
-    return Slice(tuple(taken if own == axis else Span(size) for own, size in enumerate(shape)))
-
-
 def _equal_part(shape: Shape, axis: int, count: int, number: int) -> Slice:
     length = shape[positive_axis(axis, len(shape))]
     if length % count:
         raise ValueError(f"cannot cut axis {axis} of {shape} into {count} equal parts")
-    return _along(shape, axis, Span(length // count * number, length // count * (number + 1)))
+    return slice_along(shape, axis, Span(length // count * number, length // count * (number + 1)))
 
 
 def _split(node: Node) -> None:
@@ -120,7 +115,7 @@ def _split_v(node: Node) -> None:
         if (is_open := sizes == -1).any():
             rest = np.fromiter([length - sizes.sum(keepdims=True).item() - 1], object)
             sizes = np.where(is_open, rest, sizes)
-        return _along(shape, integer(axis), split_part(length, sizes, count, number))
+        return slice_along(shape, integer(axis), split_part(length, sizes, count, number))
 
     for number, output in enumerate(node.outputs):
         node.move(node.by_shape(partial(resolve, number), 2), *map(node.input, range(3)), to=output)

@@ -11,7 +11,7 @@ from armnn_py.backends.compute.cpu.export.layout import Layout, port_bytes
 from armnn_py.backends.compute.cpu.export.platforms import System, platform_of
 from armnn_py.backends.compute.cpu.export.processor_check import has_features, helper_modules
 from armnn_py.backends.compute.cpu.ir.values import I32, I64, POINTER, Type, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.program import WORD_BYTES, Port, Program, Word
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.numerics.encoding import Array

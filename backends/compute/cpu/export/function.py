@@ -6,7 +6,7 @@ from llvmlite import ir
 
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import I8, I32, I64, POINTER, VOID, Type, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.targets.portable import Target
 
 

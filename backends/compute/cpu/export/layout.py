@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from armnn_py.backends.compute.cpu.execution.workers import BOARD_FIELDS
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.program import WORD_BYTES, Port, Program, Word
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Shape

@@ -6,7 +6,7 @@ from llvmlite import binding as llvm
 
 from armnn_py.backends.compute.cpu.compiler import machine_for
 from armnn_py.backends.compute.cpu.export.entry_points import EntryPoints
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.program import Program
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.errors import UnsupportedError

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.memory import Block, plan_offsets, round_up
 from armnn_py.numerics.sizes import hint, is_symbolic, larger
 

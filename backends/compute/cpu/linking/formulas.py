@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from armnn_py.backends.compute.cpu.evaluator import Instruction
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Table, TablePart, address_of, constant
+from armnn_py.backends.compute.cpu.kernel import Table, TablePart
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE, address_of, constant
 from armnn_py.backends.compute.cpu.program import INSTRUCTION, WORD_BYTES, Constant, Word
 from armnn_py.backends.compute.memory import round_up
 from armnn_py.numerics.encoding import Array

@@ -9,21 +9,12 @@ import numpy as np
 from armnn_py.backends.compute.cpu.compiler import object_files, symbol_of
 from armnn_py.backends.compute.cpu.dispatch import JOB_FIELDS, PROGRESS_BYTES, Lead, RunAlone, RunIf, Serve
 from armnn_py.backends.compute.cpu.evaluator import Evaluate, Instruction
-from armnn_py.backends.compute.cpu.kernel import (
-    CACHE_LINE,
-    FAULT_WORDS,
-    OVERREAD,
-    Fault,
-    Flag,
-    Kernel,
-    Scratch,
-    Table,
-    constant,
-)
+from armnn_py.backends.compute.cpu.kernel import FAULT_WORDS, Fault, Flag, Kernel, Scratch, Table
 from armnn_py.backends.compute.cpu.linking.arena import arena_offsets, largest_of
 from armnn_py.backends.compute.cpu.linking.formulas import Formulas, Row, assignment
 from armnn_py.backends.compute.cpu.linking.schedule import Call, Edge, InConstant, Place, Schedule
 from armnn_py.backends.compute.cpu.linking.shares import Shares, share_out
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE, OVERREAD, constant
 from armnn_py.backends.compute.cpu.processor import TARGET_FEATURES
 from armnn_py.backends.compute.cpu.program import (
     INSTRUCTION,

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.kernel import (
-    OVERREAD,
     Address,
     Argument,
     Fault,
@@ -16,12 +15,12 @@ from armnn_py.backends.compute.cpu.kernel import (
     Scratch,
     Table,
     as_stored,
-    constant,
     float_word,
 )
 from armnn_py.backends.compute.cpu.linking.boundary import Boundary, with_boundary, with_state_copied
 from armnn_py.backends.compute.cpu.linking.launches import launches_of
 from armnn_py.backends.compute.cpu.linking.storage import Storage
+from armnn_py.backends.compute.cpu.memory import OVERREAD, constant
 from armnn_py.backends.compute.cpu.operations.context import Context
 from armnn_py.backends.compute.cpu.operations.kinds import Operation, bytes_of
 from armnn_py.backends.compute.cpu.operations.movement.rules import copy_whole

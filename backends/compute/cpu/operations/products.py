@@ -17,6 +17,11 @@ class Products(Enum):
     INT16 = auto()
     BYTES = auto()
 
+    @classmethod
+    def for_floats(cls, depth: int, target: Target) -> "Products":
+        """An odd depth would pair a zero weight with a neighbour's number, which might not be finite."""
+        return cls.BFLOAT16 if target.bfloats and depth % 2 == 0 else cls.FLOAT
+
     @property
     def element_bytes(self) -> int:
         return 4 if self is Products.FLOAT else 1 if self is Products.BYTES else 2

@@ -1,7 +1,7 @@
 """The two products of attention: queries times keys, and weights times values."""
 
 from armnn_py.backends.compute.cpu.ir.values import F32, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.attention.rows import Block, Matrix, Span, Tiles
 from armnn_py.backends.compute.cpu.operations.matmul.kernels import load_row, store_tile, sum_tile
 from armnn_py.backends.compute.cpu.operations.movement.copy_kernels import interleaved

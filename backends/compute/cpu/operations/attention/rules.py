@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Argument, Fault, Launch, Scratch, constant
+from armnn_py.backends.compute.cpu.kernel import Argument, Fault, Launch, Scratch
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.attention.cache_kernel import Append
 from armnn_py.backends.compute.cpu.operations.attention.kernels import STRIDES, Attend
 from armnn_py.backends.compute.cpu.operations.attention.products import keys_in_panel, row_bytes

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.ir.values import F32, I16, I32, Value
-from armnn_py.backends.compute.cpu.kernel import aligned_zeros
+from armnn_py.backends.compute.cpu.memory import aligned_zeros
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES
 from armnn_py.backends.compute.cpu.targets.portable import Target
 from armnn_py.numerics.blockwise import BlockFormat

@@ -3,7 +3,8 @@
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Finish, Given, stored_dtype
-from armnn_py.backends.compute.cpu.kernel import Argument, Fault, Launch, Scratch, address_of
+from armnn_py.backends.compute.cpu.kernel import Argument, Fault, Launch, Scratch
+from armnn_py.backends.compute.cpu.memory import address_of
 from armnn_py.backends.compute.cpu.operations.blockwise.byte_kernels import ByteProduct
 from armnn_py.backends.compute.cpu.operations.blockwise.float_kernels import FloatRowProduct, FloatTileProduct
 from armnn_py.backends.compute.cpu.operations.blockwise.gather_kernel import GatherFromPanels

@@ -6,7 +6,7 @@ from typing import ClassVar
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.blockwise.panels import Panels
 from armnn_py.backends.compute.cpu.operations.finishing import FinishingKernel
 from armnn_py.backends.compute.cpu.operations.matmul.kernels import Sums, finish_tile

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Read
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch, Split, constant
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch, Split
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import Declined, Lowered
 from armnn_py.backends.compute.cpu.operations.convolution.depthwise_kernel import Depthwise
 from armnn_py.backends.compute.cpu.operations.convolution.direct import convolve

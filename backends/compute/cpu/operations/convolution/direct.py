@@ -9,7 +9,7 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Read
 from armnn_py.backends.compute.cpu.kernel import Launch
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
-from armnn_py.backends.compute.cpu.operations.convolution.geometry import Geometry, Sliding
+from armnn_py.backends.compute.cpu.operations.convolution.geometry import Geometry
 from armnn_py.backends.compute.cpu.operations.convolution.input_forms import (
     round_to_bfloat16,
     shift_to_signed,
@@ -82,8 +82,8 @@ def _by_winograd(
 def _prepared(geometry: Geometry, source: Tensor) -> tuple[list[Operation], Tensor, Geometry]:
     """The operations that give the input another form, if one is faster, with their result and its geometry."""
     filters, tile, target = geometry.filters, geometry.tile, geometry.target
-    # An odd depth would pair a zero weight with a neighbour's number, which might not be finite.
-    if target.bfloats and filters.products is Products.FLOAT and filters.weights.shape[-1] % 2 == 0:
+    for_floats = Products.for_floats(filters.weights.shape[-1], target)
+    if filters.products is Products.FLOAT and for_floats is Products.BFLOAT16:
         rounding = round_to_bfloat16(source)
         halved = filters.kept("bfloat16", lambda: replace(filters, products=Products.BFLOAT16))
         return [rounding], rounding.output, replace(geometry, filters=halved)
@@ -118,9 +118,7 @@ def convolve(
         window = replace(window, padding=Padding.VALID)
     padding, padded = padded_for(source, window)
     *pixels, channels = output.info.shape
-    geometry = Geometry(
-        *Sliding(padded.info.shape, (pixels[1], pixels[2]), window, filters).along_rows(), target, skipped
-    )
+    geometry = Geometry.of(padded, output, window, filters, target, skipped)
     depth = filters.weights.shape[-1]
     if (groups := source.info.shape[-1] // depth) == 1:
         preparing, prepared, direct = _prepared(geometry, source)

@@ -64,6 +64,19 @@ class Geometry:
     first_element: int = 0
     is_shifted: bool = False
 
+    @classmethod
+    def of(
+        cls,
+        padded: Tensor,
+        output: Tensor,
+        window: Window,
+        filters: Filters,
+        target: Target,
+        first_element: int = 0,
+    ) -> "Geometry":
+        layer = Sliding(padded.info.shape, output.info.shape[1:3], window, filters).along_rows()
+        return cls(layer.image, layer.output, layer.window, layer.filters, target, first_element)
+
     @property
     def channels(self) -> int:
         return len(self.filters.weights)

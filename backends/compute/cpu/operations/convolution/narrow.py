@@ -13,9 +13,10 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, Value
-from armnn_py.backends.compute.cpu.kernel import Argument, Launch, constant
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
-from armnn_py.backends.compute.cpu.operations.convolution.geometry import Geometry, Sliding
+from armnn_py.backends.compute.cpu.operations.convolution.geometry import Geometry
 from armnn_py.backends.compute.cpu.operations.convolution.packing import words_per_run
 from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel, store_up_to
 from armnn_py.backends.compute.cpu.operations.kinds import Ending, Operation, Producer
@@ -136,9 +137,7 @@ def convolve_narrow(
     ):
         return None
     padding, padded = padded_for(source, window)
-    geometry = Geometry(
-        *Sliding(padded.info.shape, output.info.shape[1:3], window, filters).along_rows(), target
-    )
+    geometry = Geometry.of(padded, output, window, filters, target)
     (batch, height, width, _), (rows, columns) = geometry.image, geometry.output
     pixels, run = target.lanes // channels, words_per_run(geometry.filters, geometry.whole_rows)
     row_tiles = ceil_div(columns, pixels)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import aligned_zeros, constant
+from armnn_py.backends.compute.cpu.memory import aligned_zeros, constant
 from armnn_py.backends.compute.cpu.operations.convolution.coupling import in_every_column, order_by_coupling
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Tile

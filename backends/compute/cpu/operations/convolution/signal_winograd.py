@@ -186,9 +186,7 @@ def convolve_signal(
 
     def launches(destination: Tensor, ending: Ending) -> list[Launch]:
         padding, padded = padded_for(source, window)
-        plain = Geometry(
-            *Sliding(padded.info.shape, output.info.shape[1:3], window, filters).along_rows(), target
-        )
+        plain = Geometry.of(padded, output, window, filters, target)
         again = [launch for task in padding if isinstance(task, Task) for launch in task.launches()]
         again.append(plain.launch(padded, destination, ending))
         not_finite = Flag()

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Flag, Launch, constant
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Flag, Launch
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations import lower
 from armnn_py.backends.compute.cpu.operations.context import (
     NEEDS_CONSTANT_WEIGHTS,

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from armnn_py.backends.compute.cpu.expressions import Finish
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I8, I16, Value
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.convolution.finite import report_unless_finite
 from armnn_py.backends.compute.cpu.operations.finishing import Finisher, FinishingKernel
 from armnn_py.backends.compute.cpu.operations.products import WORD_BYTES, Products, Tile, to_bfloat16

@@ -7,16 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Given, call, per_channel, substitute_given
-from armnn_py.backends.compute.cpu.kernel import (
-    CACHE_LINE,
-    Argument,
-    Flag,
-    Launch,
-    Scratch,
-    Split,
-    Table,
-    constant,
-)
+from armnn_py.backends.compute.cpu.kernel import Argument, Flag, Launch, Scratch, Split, Table
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE, constant
 from armnn_py.backends.compute.cpu.operations.convolution import tiles
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters, sum_ranges
 from armnn_py.backends.compute.cpu.operations.convolution.geometry import Geometry
@@ -78,7 +70,7 @@ class _Plan:
     def products(self) -> Products:
         if self.filters.products is not Products.FLOAT:
             return Products.INT16
-        return Products.BFLOAT16 if self.target.bfloats and self.depth % 2 == 0 else Products.FLOAT
+        return Products.for_floats(self.depth, self.target)
 
     @property
     def depth(self) -> int:

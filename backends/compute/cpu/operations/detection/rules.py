@@ -3,7 +3,8 @@
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import stored_dtype
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch, constant, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch, stored_offset
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import Context, Lowered, lacking_types
 from armnn_py.backends.compute.cpu.operations.detection.kernels import (
     CHOSEN_FIELDS,

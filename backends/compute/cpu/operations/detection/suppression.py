@@ -7,7 +7,8 @@ import numpy as np
 from armnn_py.backends.compute.cpu.expressions import stored_dtype
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, I32, Value
-from armnn_py.backends.compute.cpu.kernel import Argument, Kernel, Launch, Scratch, constant
+from armnn_py.backends.compute.cpu.kernel import Argument, Kernel, Launch, Scratch
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import Context, Declined, Lowered, lacking_types
 from armnn_py.backends.compute.cpu.operations.detection.kernels import EDGES, chosen_field, overlaps
 from armnn_py.backends.compute.cpu.operations.elementwise.arithmetic import maximum, minimum

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Read, TableAddress, call, stored_dtype
-from armnn_py.backends.compute.cpu.kernel import as_stored, constant, storage_shift
+from armnn_py.backends.compute.cpu.kernel import as_stored, storage_shift
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import (
     Context,
     Declined,
@@ -296,15 +297,15 @@ def _binary_value(function: EltwiseLayer, workload: Workload, context: Context) 
 
 
 def _binary(function: EltwiseLayer, workload: Workload, context: Context) -> list[Operation] | None:
-    value = _binary_value(function, workload, context)
     left, right, output = workload.input(0), workload.input(1), workload.output
     divides_integers = function.op in _DIVISIONS and all(map(_is_plain_integer, _encodings(workload)))
-    if value and divides_integers and (right.data is None or not right.data.all()):
+    if divides_integers and (right.data is None or not right.data.all()):
         checking = checked_divisors(right)
         return [
             checking,
             Map(output, [], _integer_binary(function, left, checking.output, output.info.encoding)),
         ]
+    value = _binary_value(function, workload, context)
     return as_map(workload, value and estimates.with_estimate(value, function, workload))
 
 

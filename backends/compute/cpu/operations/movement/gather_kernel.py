@@ -27,6 +27,15 @@ def checked_index(address: Value, dtype: str, size: Value, from_end: bool) -> Va
     return code.index(0).where(is_outside, coordinate)
 
 
+def indexed_row(slab: Value, index: Value, dtype: str, depth: int, from_end: bool) -> Value:
+    """The row that `depth` coordinates choose in a slab, whose axes are in the kernel's argument `sizes`."""
+    row = slab
+    for axis in range(depth):
+        size = index.code.pointer("sizes").entry(axis)
+        row = row * size + checked_index(index + axis * np.dtype(dtype).itemsize, dtype, size, from_end)
+    return row
+
+
 def copy_row(source: Value, destination: Value) -> None:
     """As many bytes as the kernel's argument `row_bytes` says."""
     code = source.code
@@ -55,14 +64,10 @@ class Gather(Kernel):
         count, row_bytes = code.integer("count"), code.integer("row_bytes")
         index_bytes = np.dtype(self.index_dtype).itemsize
         with code.loop(code.integer("begin"), code.integer("end")) as item:
-            row = slab = item.index / count
+            slab = item.index / count
             number = item.index + (slab / code.integer("sharing") - slab) * count
             index = code.pointer("indices") + number * (self.depth * index_bytes)
-            for axis in range(self.depth):
-                size = code.pointer("sizes").entry(axis)
-                row = row * size + checked_index(
-                    index + axis * index_bytes, self.index_dtype, size, self.from_end
-                )
+            row = indexed_row(slab, index, self.index_dtype, self.depth, self.from_end)
             source = code.pointer("source") + row * row_bytes
             destination = code.pointer("destination") + item.index * row_bytes
             copy_row(source, destination)

@@ -10,7 +10,10 @@ from armnn_py.backends.compute.cpu.ir.values import Value
 from armnn_py.backends.compute.cpu.kernel import Kernel
 from armnn_py.backends.compute.cpu.operations.elementwise import arithmetic
 from armnn_py.backends.compute.cpu.operations.finishing import ELEMENT_TYPES
-from armnn_py.backends.compute.cpu.operations.movement.gather_kernel import checked_index, copy_row
+from armnn_py.backends.compute.cpu.operations.movement.gather_kernel import (
+    copy_row,
+    indexed_row,
+)
 from armnn_py.backends.compute.cpu.walks import Position, Walk
 from armnn_py.numerics.indexing import Combination
 
@@ -42,12 +45,8 @@ class _AtIndices(Kernel):
     def rows(self, position: Position) -> tuple[Value, Value]:
         """The addresses of the indexed row and of the dense one."""
         code, index_bytes = position.item.code, np.dtype(self.index_dtype).itemsize
-        index, number = code.pointer("indices") + position.item * (self.depth * index_bytes), code.index(0)
-        for axis in range(self.depth):
-            size = code.pointer("sizes").entry(axis)
-            number = number * size + checked_index(
-                index + axis * index_bytes, self.index_dtype, size, self.from_end
-            )
+        index = code.pointer("indices") + position.item * (self.depth * index_bytes)
+        number = indexed_row(code.index(0), index, self.index_dtype, self.depth, self.from_end)
         indexed = code.pointer("indexed") + (position.offsets[0] + number * code.integer("index_stride"))
         return indexed, code.pointer("dense") + position.item * code.integer("row_bytes")
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Argument, constant
+from armnn_py.backends.compute.cpu.kernel import Argument
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.recurrent.kernels import FloatRecurrence, Gru, Rnn
 from armnn_py.backends.compute.cpu.operations.recurrent.lstm_kernels import FloatLstm
 from armnn_py.backends.compute.cpu.operations.recurrent.sequences import (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from armnn_py.backends.compute.cpu.kernel import Argument, constant, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Argument, stored_offset
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import (
     LACKS_ACTIVATION,
     SUMS_TOO_LARGE,

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Expression, Number, Read, call, stored_dtype
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, constant, stored_offset
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, stored_offset
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations import lower
 from armnn_py.backends.compute.cpu.operations.context import (
     LACKS_ACTIVATION,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.backends.compute.cpu.expressions import Given
-from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch, constant
+from armnn_py.backends.compute.cpu.kernel import Address, Argument, Launch, Scratch
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.convolution.direct import multiply_rows
 from armnn_py.backends.compute.cpu.operations.convolution.filters import Filters, centered_weights
 from armnn_py.backends.compute.cpu.operations.kinds import Operation, temporary

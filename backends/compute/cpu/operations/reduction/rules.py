@@ -11,10 +11,10 @@ from armnn_py.backends.compute.cpu.kernel import (
     Kernel,
     Launch,
     Scratch,
-    constant,
     storage_shift,
     stored_offset,
 )
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import (
     SUMS_TOO_LARGE,
     Context,

@@ -3,7 +3,8 @@
 import math
 
 from armnn_py.backends.compute.cpu.expressions import call, stored_dtype
-from armnn_py.backends.compute.cpu.kernel import CACHE_LINE, Argument, Launch
+from armnn_py.backends.compute.cpu.kernel import Argument, Launch
+from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.operations.context import Context, Lowered, lacking_types
 from armnn_py.backends.compute.cpu.operations.finishing import ELEMENT_TYPES
 from armnn_py.backends.compute.cpu.operations.kinds import (

@@ -5,14 +5,8 @@ from dataclasses import dataclass
 from armnn_py.backends.compute.cpu.expressions import stored_dtype
 from armnn_py.backends.compute.cpu.ir.emitter import Emitter
 from armnn_py.backends.compute.cpu.ir.values import F32, F64, I8, I32, I64, Value
-from armnn_py.backends.compute.cpu.kernel import (
-    Argument,
-    Kernel,
-    Launch,
-    Scratch,
-    constant,
-    stored_offset,
-)
+from armnn_py.backends.compute.cpu.kernel import Argument, Kernel, Launch, Scratch, stored_offset
+from armnn_py.backends.compute.cpu.memory import constant
 from armnn_py.backends.compute.cpu.operations.context import Context, Lowered, lacking_types
 from armnn_py.backends.compute.cpu.operations.elementwise.arithmetic import saturate_to_byte
 from armnn_py.backends.compute.cpu.operations.elementwise.functions import power, sqrt
