@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from armnn_py.errors import UnsupportedError
+from armnn_py.numerics.encoding import dtype_named
 
 
 class DataLayout(IntEnum):
@@ -125,9 +126,4 @@ def _data_types(dtype: np.dtype[Any]) -> tuple[DataType, ...]:
 
 @cache
 def _numpy_dtype(data_type: DataType) -> np.dtype[Any]:
-    name = next(name for name, types in _BY_NUMPY_NAME.items() if data_type in types)
-    if name in np.sctypeDict:
-        return np.dtype(name)
-    import ml_dtypes
-
-    return np.dtype(getattr(ml_dtypes, name))
+    return dtype_named(next(name for name, types in _BY_NUMPY_NAME.items() if data_type in types))

@@ -18,6 +18,15 @@ UNBOUNDED: Bounds = (-math.inf, math.inf)
 _NARROW_LIMITS = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1), "uint2": (0, 3)}
 
 
+def dtype_named(name: str) -> np.dtype[Any]:
+    """NumPy knows bfloat16 and the narrow types by name only once ml_dtypes has been imported."""
+    if name in np.sctypeDict:
+        return np.dtype(name)
+    import ml_dtypes
+
+    return np.dtype(getattr(ml_dtypes, name))
+
+
 def is_integer(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "iu" or (dtype.kind == "V" and dtype.name in _NARROW_LIMITS)
 

@@ -24,7 +24,7 @@ from armnn_py.backends.compute.mapped_files import release_pages
 from armnn_py.graph.graph import Metadata
 from armnn_py.graph.tensor_info import TensorInfo
 from armnn_py.locks import preparing
-from armnn_py.numerics.encoding import Array
+from armnn_py.numerics.encoding import Array, dtype_named
 from armnn_py.runtime.options import Options
 from armnn_py.runtime.outline import Outline
 from armnn_py.runtime.ready import PlanKey
@@ -80,7 +80,7 @@ class _Pieces:
 
     def fetch(self, record: Any) -> Array:
         number, dtype, shape = record
-        return self[number].view(dtype).reshape(shape)
+        return self[number].view(dtype_named(dtype)).reshape(shape)
 
     def save(self) -> bool:
         """Write those that were added as one new entry."""

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.numerics.encoding import dtype_named
+
 
 class DataLayout(Enum):
     NCHW = auto()
@@ -56,11 +58,7 @@ class DataType(Enum):
     def dtype(self) -> np.dtype[Any]:
         if self is DataType.UNKNOWN:
             raise ValueError("a tensor of type UNKNOWN has no elements")
-        if self.numpy_name in np.sctypeDict:
-            return np.dtype(self.numpy_name)
-        import ml_dtypes
-
-        return np.dtype(getattr(ml_dtypes, self.numpy_name))
+        return dtype_named(self.numpy_name)
 
 
 def is_data_type_float(data_type: DataType) -> bool:

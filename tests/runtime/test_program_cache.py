@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 import armnn_py
@@ -77,6 +78,32 @@ print(sum(f"armnn_py.{{part}}" in sys.modules for part in parts))
         first, second = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
     assert first.splitlines()[1] == "3"
     assert second.splitlines() == [first.splitlines()[0], "0"]
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "y = Relu(x)",
+        "y = If(flag)<then_branch=t () => (float[N] a) {a = Relu(x)}, else_branch=e () => (float[N] b) {b = Neg(x)}>",
+    ],
+    ids=["one stage", "a route"],
+)
+def test_a_new_process_knows_bfloat16_from_the_cache(tmp_path, monkeypatch, layers):
+    text = f"""<ir_version: 10, opset_import: ["": 21]>
+        g (float[N] x, bool flag) => (float[N] y, bfloat16[2] narrow) {{
+            narrow = Constant<value=bfloat16[2] {{16256, 16384}}>()
+            {layers}
+        }}"""
+    onnx.save(onnx.parser.parse_model(text), path := tmp_path / "narrow.onnx")
+    script = f"""
+import sys, numpy, armnn_py
+results = armnn_py.load({str(path)!r}).run([numpy.float32([-1, 3]), numpy.array(True)])
+print(results["y"].tolist(), results["narrow"].astype(float).tolist(), "onnx" in sys.modules)
+"""
+    monkeypatch.setenv("ARMNN_PY_CACHE", str(tmp_path / "cache"))
+    for parses_the_file in (True, False):
+        printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+        assert printed.strip() == f"[0.0, 3.0] [1.0, 2.0] {parses_the_file}"
 
 
 def test_the_file_is_parsed_once_when_more_than_the_stored_program_is_wanted(parses):

@@ -14,7 +14,7 @@ import numpy as np
 from armnn_py.backends.compute.cpu.execution.arena import grown
 from armnn_py.backends.compute.cpu.memory import CACHE_LINE, address_of
 from armnn_py.backends.compute.cpu.program import Port
-from armnn_py.numerics.encoding import Array, Shape
+from armnn_py.numerics.encoding import Array, Shape, dtype_named
 
 _PAGE_BYTES = mmap.PAGESIZE
 # A caller usually still has the last result when it asks for the next.
@@ -79,7 +79,7 @@ class PortView:
     def __init__(self, port: Port, words: memoryview) -> None:
         self.port = port
         self._words = words
-        self._dtype = np.dtype(port.dtype)
+        self._dtype = dtype_named(port.dtype)
         self._read_shape = _shape_reader(port.size_words)
         self._outputs = OutputMemory(self._dtype, port.overread)
         self._house: Array | None = None

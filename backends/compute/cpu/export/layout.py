@@ -3,17 +3,15 @@
 import math
 from typing import cast
 
-import numpy as np
-
 from armnn_py.backends.compute.cpu.execution.workers import BOARD_FIELDS
 from armnn_py.backends.compute.cpu.memory import CACHE_LINE
 from armnn_py.backends.compute.cpu.program import WORD_BYTES, Port, Program, Word
 from armnn_py.backends.compute.memory import round_up
-from armnn_py.numerics.encoding import Shape
+from armnn_py.numerics.encoding import Shape, dtype_named
 
 
 def port_bytes(port: Port) -> int:
-    return math.prod(cast(Shape, port.shape)) * np.dtype(port.dtype).itemsize
+    return math.prod(cast(Shape, port.shape)) * dtype_named(port.dtype).itemsize
 
 
 class Layout:
